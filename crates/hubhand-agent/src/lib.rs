@@ -1,0 +1,1 @@
+//! The agent loop: messages, models, tools, a plan and one budget.

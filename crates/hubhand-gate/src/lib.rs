@@ -1,0 +1,1 @@
+//! Checks proposed writes against policy and applies them once.

@@ -1,0 +1,1 @@
+//! Fetches, captures and pushes changes with the git program.

@@ -1,0 +1,1 @@
+//! A GitHub client with typed operations, events and presets.

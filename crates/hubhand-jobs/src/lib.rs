@@ -1,0 +1,1 @@
+//! Settings, the runner and the jobs of a whole GitHub agent.

@@ -1,0 +1,1 @@
+//! Runs commands inside a kernel sandbox with an egress proxy.

@@ -1,0 +1,1 @@
+//! A stand-in GitHub, a scripted model and the demo.

@@ -1,0 +1,1 @@
+//! GitHub operations and safe outputs as agent tools and over MCP.

@@ -1,0 +1,3 @@
+//! A GitHub agent in one binary.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! Project tasks: conformance and benchmarks.
+
+fn main() {}
