@@ -1,0 +1,170 @@
+//! Fetching from a server and pushing to it.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
+use crate::names::branch_ref;
+use crate::process::{Git, text};
+use crate::{Error, Oid, Refusal, Result, Store};
+
+/// How far a shallow store looks for a merge base. The last is git's number for "all".
+const DEPTHS: [u32; 4] = [64, 512, 4096, 0x7fff_ffff];
+
+/// A repository's URL, and the token that goes to exactly that URL.
+#[derive(Clone)]
+pub struct Remote {
+    url: String,
+    token: String,
+}
+
+impl Remote {
+    /// `url` holds no credentials.
+    pub fn new(url: impl Into<String>, token: impl Into<String>) -> Self {
+        Self { url: url.into(), token: token.into() }
+    }
+
+    /// The URL, without credentials.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    fn reach(&self, git: Git) -> Git {
+        let credentials = BASE64_STANDARD.encode(format!("x-access-token:{}", self.token));
+        git.config("http.extraHeader", &format!("Authorization: Basic {credentials}"))
+            // After a redirect, git would send the header to the new host too.
+            .config("http.followRedirects", "false")
+            .config("http.lowSpeedLimit", "1")
+            .config("http.lowSpeedTime", "120")
+            .config("maintenance.auto", "false")
+            .args(["--", &self.url])
+    }
+}
+
+impl fmt::Debug for Remote {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Remote").field("url", &self.url).finish_non_exhaustive()
+    }
+}
+
+/// What a push may do to a branch that exists.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PushMode {
+    /// Only add to it.
+    FastForward,
+    /// Replace it.
+    Force,
+}
+
+impl Store {
+    /// Fetches a branch and returns its tip, or `None` if the server has no such branch.
+    pub async fn fetch_branch(&self, remote: &Remote, branch: &str) -> Result<Option<Oid>> {
+        self.fetch_ref(remote, &branch_ref(branch)?).await
+    }
+
+    /// Fetches a pull request's head from the base repository, which works for forks too.
+    pub async fn fetch_pull(&self, remote: &Remote, number: u64) -> Result<Option<Oid>> {
+        self.fetch_ref(remote, &format!("refs/pull/{number}/head")).await
+    }
+
+    /// Fetches a commit unless the store has it.
+    pub async fn fetch_commit(&self, remote: &Remote, commit: &Oid) -> Result<()> {
+        if !self.has(commit).await? {
+            let _alone = self.fetching.lock().await;
+            self.fetch(remote, self.usual_depth(), &[kept(commit)]).await?;
+        }
+        Ok(())
+    }
+
+    async fn fetch_ref(&self, remote: &Remote, name: &str) -> Result<Option<Oid>> {
+        let _alone = self.fetching.lock().await;
+        // One local name serves all, so that `a` and `a/b` never clash.
+        match self.fetch(remote, self.usual_depth(), &[format!("+{name}:refs/fetched")]).await {
+            Err(Error::Failed { message, .. }) if message.contains("couldn't find remote ref") => {
+                Ok(None)
+            }
+            Err(error) => Err(error),
+            Ok(()) => self.git(&["rev-parse", "refs/fetched"]).oid().await.map(Some),
+        }
+    }
+
+    /// A store with whole history stays whole. Any other takes single commits.
+    fn usual_depth(&self) -> Option<u32> {
+        let whole = self.path().join("objects/info/alternates").exists()
+            && !self.path().join("shallow").exists();
+        (!whole).then_some(1)
+    }
+
+    async fn fetch(&self, remote: &Remote, depth: Option<u32>, refspecs: &[String]) -> Result<()> {
+        let fetch = self.git(&["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"]);
+        remote
+            .reach(fetch.args(depth.map(|depth| format!("--depth={depth}"))))
+            .args(refspecs)
+            .bytes()
+            .await?;
+        Ok(())
+    }
+
+    /// The commit where two histories part, fetching more of them as needed. `None` if they are unrelated.
+    pub async fn merge_base(&self, remote: &Remote, one: &Oid, other: &Oid) -> Result<Option<Oid>> {
+        self.fetch_commit(remote, one).await?;
+        self.fetch_commit(remote, other).await?;
+        let _alone = self.fetching.lock().await;
+        let mut depths = DEPTHS.into_iter();
+        loop {
+            let found = self.git(&["merge-base", one.as_str(), other.as_str()]).answer().await?;
+            let found = found.map(|id| id.parse::<Oid>()).transpose()?;
+            match depths.next() {
+                Some(depth) if self.is_cut_short(one, other, found.as_ref()).await? => {
+                    self.fetch(remote, Some(depth), &[kept(one), kept(other)]).await?;
+                }
+                _ => return Ok(found),
+            }
+        }
+    }
+
+    /// Whether history ends early above `base`, where a nearer merge base could hide.
+    async fn is_cut_short(&self, one: &Oid, other: &Oid, base: Option<&Oid>) -> Result<bool> {
+        let Ok(shallow) = std::fs::read_to_string(self.path().join("shallow")) else {
+            return Ok(false);
+        };
+        let ends: HashSet<&str> = shallow.lines().collect();
+        let above = self
+            .git(&["rev-list", one.as_str(), other.as_str()])
+            .args(base.map(|base| format!("^{base}")));
+        Ok(above.text().await?.lines().any(|commit| ends.contains(commit)))
+    }
+
+    /// Sets a branch on the server to `commit`. Sending the same push twice is harmless.
+    pub async fn push(
+        &self,
+        remote: &Remote,
+        commit: &Oid,
+        branch: &str,
+        mode: PushMode,
+    ) -> Result<()> {
+        let force = if mode == PushMode::Force { "+" } else { "" };
+        let refspec = format!("{force}{commit}:{}", branch_ref(branch)?);
+        let output =
+            remote.reach(self.git(&["push", "--no-verify"])).args([refspec]).output().await?;
+        if output.status.success() {
+            return Ok(());
+        }
+        let report = text(&output.stderr);
+        let lines = report
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.starts_with("hint:") && *line != "remote:");
+        let message = lines.collect::<Vec<_>>().join("\n");
+        Err(match Refusal::from_report(&message) {
+            Some(reason) => Error::Refused { reason, message },
+            None => Error::Failed { command: "push".to_owned(), message },
+        })
+    }
+}
+
+fn kept(commit: &Oid) -> String {
+    format!("{commit}:refs/kept/{commit}")
+}
