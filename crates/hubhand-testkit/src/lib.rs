@@ -1,1 +1,3 @@
 //! A stand-in GitHub, a scripted model and the demo.
+
+pub mod model;
