@@ -122,11 +122,15 @@ struct Reader<'s> {
 impl<'s> Reader<'s> {
     /// Records `node`. If its children matter, returns whether they count as quoted.
     fn visit(&mut self, node: Node<'_>, quoted: bool) -> Option<bool> {
-        let span = self.span(node);
+        let mut span = self.span(node);
         let mut children = None;
         let kind = match &node.data().value {
             NodeValue::BlockQuote => return Some(true),
-            NodeValue::Text(text) => Kind::Text(Some(text.to_string())),
+            NodeValue::Text(text) => {
+                // The parser places text that starts with an escape after its backslash.
+                span.start -= usize::from(is_escaped(self.document.source, span.start));
+                Kind::Text(Some(text.to_string()))
+            }
             NodeValue::Code(code) => Kind::CodeSpan(code.literal.clone()),
             NodeValue::CodeBlock(block) => self.code_block(node, block, &span),
             value @ (NodeValue::Link(link) | NodeValue::Image(link)) => {
@@ -259,6 +263,11 @@ impl<'s> Reader<'s> {
         let start = self.line_starts.get(number.saturating_sub(1)).copied().unwrap_or(source.len());
         source[start..].find(['\r', '\n']).map_or(source.len(), |at| start + at)
     }
+}
+
+/// Whether an unescaped backslash comes just before `at`.
+pub(crate) fn is_escaped(source: &str, at: usize) -> bool {
+    (at - source[..at].trim_end_matches('\\').len()) % 2 == 1
 }
 
 fn line_starts(text: &str) -> Vec<usize> {

@@ -4,7 +4,8 @@ use crate::invisible;
 
 /// `text` with no terminal control and nothing that the Actions runner reads as a workflow command.
 ///
-/// Pass whole lines: a command split over two calls is not seen.
+/// Pass whole lines: a command split over two calls is not seen. Redact afterwards, since removing
+/// a colour code can join the halves of a secret.
 pub fn for_log(text: &str) -> String {
     let text = invisible::strip(text).replace("\r\n", "\n").replace('\r', "\n");
     // The runner takes `::` at the start of a line, and its older `##[` anywhere.

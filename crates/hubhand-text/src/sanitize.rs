@@ -120,7 +120,7 @@ impl Sanitizer {
         }
         for _ in 0..MOST_READINGS {
             let (mut edits, mut start) = (Vec::new(), 0);
-            let mut names = names::Names::in_title(self, &title);
+            let mut names = names::Names::new(self, &title, names::Wrap::Backticks);
             for (number, piece) in title.split('`').enumerate() {
                 let prose = Prose::plain(&title, start..start + piece.len());
                 let in_code = number % 2 == 1;

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Mentions, Sanitizer, links};
-use crate::document::{Document, Kind, Link};
+use crate::document::{Document, Kind, Link, is_escaped};
 use crate::edit::{self, Edit};
 use crate::html::Markup;
 use crate::prose::Prose;
@@ -36,7 +36,11 @@ pub(super) fn edits(rules: &Sanitizer, document: &Document<'_>) -> Vec<Edit> {
         .parts
         .iter()
         .any(|part| matches!(&part.kind, Kind::Text(Some(text)) if text.contains('`')));
-    let mut names = Names { is_title: false, has_loose_backtick, ..Names::in_title(rules, source) };
+    let mut names = Names::new(
+        rules,
+        source,
+        if has_loose_backtick { Wrap::Tag } else { Wrap::BackticksOrTag },
+    );
     let mut edits = Vec::new();
     let mut code_tag_end = None;
     for part in &document.parts {
@@ -68,27 +72,29 @@ pub(super) fn edits(rules: &Sanitizer, document: &Document<'_>) -> Vec<Edit> {
     edits
 }
 
+/// How a word is put in code.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Wrap {
+    /// For a title, which shows tags as text.
+    Backticks,
+    /// Backticks, unless they would touch others or stand in raw HTML.
+    BackticksOrTag,
+    /// `<code>`, for text with a loose backtick that would pair with one of ours.
+    Tag,
+}
+
 /// One pass over a text, counting what it has let through.
 pub(super) struct Names<'a> {
     rules: &'a Sanitizer,
     source: &'a str,
-    is_title: bool,
-    /// A backtick with no partner would pair with one that we add.
-    has_loose_backtick: bool,
+    wrap: Wrap,
     mentioned: Vec<String>,
     closings: usize,
 }
 
 impl<'a> Names<'a> {
-    pub fn in_title(rules: &'a Sanitizer, source: &'a str) -> Self {
-        Self {
-            rules,
-            source,
-            is_title: true,
-            has_loose_backtick: false,
-            mentioned: Vec::new(),
-            closings: 0,
-        }
+    pub fn new(rules: &'a Sanitizer, source: &'a str, wrap: Wrap) -> Self {
+        Self { rules, source, wrap, mentioned: Vec::new(), closings: 0 }
     }
 
     pub fn in_prose(&mut self, prose: &Prose, raw_html: bool) -> Vec<Edit> {
@@ -156,16 +162,15 @@ impl<'a> Names<'a> {
     fn put_in_code(&self, span: Range<usize>, text: &str, raw_html: bool) -> Edit {
         let (before, after) = (&self.source[..span.start], &self.source[span.end..]);
         let (touches_before, touches_after) = (before.ends_with('`'), after.starts_with('`'));
-        if self.is_title {
+        if self.wrap == Wrap::Backticks {
             let space = |touches| if touches { " " } else { "" };
             return Edit::new(
                 span,
                 format!("{}`{text}`{}", space(touches_before), space(touches_after)),
             );
         }
-        let backslashes = before.len() - before.trim_end_matches('\\').len();
-        let escape = if backslashes % 2 == 1 && !raw_html { "\\" } else { "" };
-        let code = match raw_html || self.has_loose_backtick || touches_before || touches_after {
+        let escape = if is_escaped(self.source, span.start) && !raw_html { "\\" } else { "" };
+        let code = match raw_html || self.wrap == Wrap::Tag || touches_before || touches_after {
             true => format!("<code>{}</code>", text.replace('<', "&lt;")),
             false => code_span(text),
         };
@@ -180,10 +185,9 @@ fn is_sign(text: &str, at: usize) -> bool {
 
 /// Where the closing keyword starts, if one comes just before `at`.
 fn keyword_before(text: &str, at: usize) -> Option<usize> {
-    let words_end =
-        text[..at].trim_end_matches(|character: char| !character.is_ascii_alphabetic()).len();
+    const REACH: usize = 64;
     KEYWORD_AT_END
-        .find_at(&text[..at], text.floor_char_boundary(words_end.saturating_sub(8)))
+        .find_at(&text[..at], text.floor_char_boundary(at.saturating_sub(REACH)))
         .map(|found| found.start())
 }
 
