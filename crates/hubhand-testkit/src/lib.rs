@@ -1,3 +1,4 @@
 //! A stand-in GitHub, a scripted model and the demo.
 
+pub mod github;
 pub mod model;
