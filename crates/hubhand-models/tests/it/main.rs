@@ -1,0 +1,11 @@
+//! Each provider against the scripted model, which refuses what the real one would.
+#![allow(clippy::unwrap_used)]
+
+mod compatible;
+mod config;
+mod cost;
+mod faults;
+mod reasoning;
+mod round_trip;
+mod support;
+mod tools;
