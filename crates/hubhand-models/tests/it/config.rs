@@ -5,12 +5,14 @@ use hubhand_testkit::model::Step;
 
 use crate::support::{Bench, CLAUDE, GPT, assert_says};
 
-fn providers(main: &str, env: &[(&str, &str)]) -> Providers {
+type Env<'a> = &'a [(&'a str, &'a str)];
+
+fn providers(main: &str, env: Env<'_>) -> Providers {
     let env = env.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
     Providers::new(&main.parse().unwrap(), ProviderOptions { env, ..ProviderOptions::default() })
 }
 
-fn refusal(main: &str, model: &str, env: &[(&str, &str)]) -> String {
+fn refusal(main: &str, model: &str, env: Env<'_>) -> String {
     providers(main, env).connect(&model.parse().unwrap()).err().unwrap().to_string()
 }
 
@@ -58,7 +60,7 @@ fn a_name_that_cannot_be_placed_is_an_error_with_the_near_miss() {
 #[test]
 fn what_is_missing_or_wrong_is_named() {
     let key = ("PROVIDER_API_KEY", "a-key");
-    let cases: &[(&str, &[(&str, &str)], &str)] = &[
+    let cases: &[(&str, Env<'_>, &str)] = &[
         (
             CLAUDE,
             &[("ANTHROPIC_API_KEY", " ")],
