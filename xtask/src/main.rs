@@ -1,3 +1,26 @@
 //! Project tasks: conformance and benchmarks.
 
-fn main() {}
+mod bench;
+mod conformance;
+mod counterparts;
+mod project;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about)]
+enum Task {
+    /// Check hubhand against independent counterparts, which are installed on first use
+    Conformance(conformance::Args),
+    /// Measure speed
+    Bench(bench::Args),
+}
+
+fn main() -> anyhow::Result<ExitCode> {
+    match Task::parse() {
+        Task::Conformance(args) => Ok(conformance::run(&args)),
+        Task::Bench(args) => bench::run(&args).map(|()| ExitCode::SUCCESS),
+    }
+}
