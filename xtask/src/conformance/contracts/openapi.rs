@@ -33,7 +33,7 @@ impl Description {
         for part in ["paths", "components"] {
             document[part] = whole[part].take();
         }
-        spell_out_nullable(&mut document);
+        to_json_schema(&mut document);
         let mut compiler = Compiler::new();
         compiler.set_default_draft(Draft::V7);
         compiler.add_resource(ADDRESS, document.clone()).map_err(|error| anyhow!("{error:#}"))?;
@@ -91,7 +91,10 @@ impl Description {
         let mut rest = segments;
         let mut path_values = Vec::new();
         for (index, part) in parts.iter().enumerate() {
-            let name = part.strip_prefix('{').and_then(|name| name.strip_suffix('}'));
+            let name = part
+                .strip_prefix('{')
+                .and_then(|name| name.strip_suffix('}'))
+                .filter(|name| !name.contains('}'));
             let count = if name.is_some_and(is_wide) {
                 rest.len().checked_sub(parts.len() - index - 1)?
             } else {
@@ -164,7 +167,7 @@ impl Description {
     fn choices(&self, pointer: &str) -> Vec<String> {
         let (pointer, schema) = self.follow(pointer);
         let mut all = vec![pointer.clone()];
-        for keyword in ["allOf", "anyOf", "oneOf"] {
+        for keyword in ["allOf", "anyOf"] {
             for index in 0..schema[keyword].as_array().map_or(0, Vec::len) {
                 all.extend(self.choices(&format!("{pointer}/{keyword}/{index}")));
             }
@@ -173,12 +176,15 @@ impl Description {
     }
 }
 
-/// JSON Schema has no `nullable`, which OpenAPI 3.0 uses.
-fn spell_out_nullable(value: &mut Value) {
+/// Spells out OpenAPI's `nullable`, and reads `oneOf` as `anyOf` since GitHub's choices overlap.
+fn to_json_schema(value: &mut Value) {
     match value {
-        Value::Array(items) => items.iter_mut().for_each(spell_out_nullable),
-        Value::Object(fields) => fields.values_mut().for_each(spell_out_nullable),
+        Value::Array(items) => items.iter_mut().for_each(to_json_schema),
+        Value::Object(fields) => fields.values_mut().for_each(to_json_schema),
         _ => {}
+    }
+    if let Some(choices) = value.as_object_mut().and_then(|fields| fields.remove("oneOf")) {
+        value["anyOf"] = choices;
     }
     if value["nullable"] == true {
         *value = json!({"anyOf": [{"type": "null"}, value.take()]});

@@ -8,6 +8,19 @@ use super::{Exchange, Verdict};
 
 const JSON_SCHEMA: &str = "content/application~1json/schema";
 
+/// Where the description itself is wrong: an operation, and the problem that it wrongly finds.
+const ERRATA: &[(&str, &str)] = &[
+    // GitHub documents this filter. The package keeps an older copy of the operation.
+    ("GET /repos/{owner}/{repo}/code-scanning/alerts", "severity is not a described parameter"),
+    // An issue without a body has null there, in a search as everywhere else.
+    ("GET /search/issues", "/items/*/body want string, but got null"),
+    // The account is a user or an enterprise, and is described as both at once.
+    (
+        "GET /repos/{owner}/{repo}/installation",
+        "/account missing properties 'name', 'slug', 'created_at', 'updated_at'",
+    ),
+];
+
 pub fn judge(description: &mut Description, exchange: &Exchange) -> Result<Verdict> {
     let refused = (400..500).contains(&exchange.status);
     let Some(operation) = description.find(&exchange.method, &exchange.path) else {
@@ -21,13 +34,12 @@ pub fn judge(description: &mut Description, exchange: &Exchange) -> Result<Verdi
     };
     let mut request = judge_parameters(description, &operation, exchange)?;
     request.extend(judge_body(description, &operation, &exchange.body)?);
-    let reply = judge_reply(description, &operation, exchange)?;
-    Ok(Verdict {
-        operation: format!("{} {}", exchange.method, operation.template),
-        request,
-        reply,
-        refused,
-    })
+    let mut reply = judge_reply(description, &operation, exchange)?;
+    let operation = format!("{} {}", exchange.method, operation.template);
+    for problems in [&mut request, &mut reply] {
+        problems.retain(|problem| !ERRATA.contains(&(&operation, problem)));
+    }
+    Ok(Verdict { operation, request, reply, refused })
 }
 
 fn judge_parameters(

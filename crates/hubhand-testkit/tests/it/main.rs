@@ -1,0 +1,4 @@
+//! Tests of the test kit itself.
+#![allow(clippy::unwrap_used)]
+
+mod github;
