@@ -71,7 +71,7 @@ impl<'a> Toolbox<'a> {
             match answer {
                 Some(Answer::Approve) => approved = waiting,
                 Some(Answer::Deny(reason)) => {
-                    let denial = Err(ToolError::Denied(format!("The user said no. {reason}")));
+                    let denial = Err(ToolError::Denied(format!("Not approved. {reason}")));
                     self.record(conversation, &calls.remove(at), denial, Duration::ZERO)?;
                 }
                 None => {}

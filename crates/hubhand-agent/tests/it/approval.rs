@@ -53,7 +53,7 @@ async fn each_answer_serves_one_call_and_nothing_runs_twice() {
         let mut third = restored(&second, effect);
         let denial = Prompt::Answer(Answer::Deny("Not today.".into()));
         assert_eq!(third.prompt(denial).await.ending, Ending::Done);
-        assert_eq!(third.told(0), ["before", "did one", "The user said no. Not today.", "after"]);
+        assert_eq!(third.told(0), ["before", "did one", "Not approved. Not today.", "after"]);
         let events = [first, second, third].map(|bench| bench.events.lines().concat()).concat();
         assert_eq!(
             (events.matches("started write").count(), events.matches("started read").count()),

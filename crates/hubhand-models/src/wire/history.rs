@@ -11,6 +11,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Attempt;
+use crate::endpoint::Format;
 use crate::failure::Failure;
 use crate::tools::{Offer, wire_name};
 
@@ -26,7 +27,11 @@ pub(super) fn request(attempt: &Attempt<'_>) -> Result<CompletionRequest, Provid
         history.push(match message {
             Message::User(contents) => {
                 let content = contents.iter().map(|it| user_content(it, last_reply, attempt));
-                rig::Message::User { content: content.collect::<Result<_, _>>()? }
+                let mut content = content.collect::<Result<_, _>>()?;
+                if attempt.connection.endpoint.format == Format::Chat {
+                    fold_into_last_result(&mut content);
+                }
+                rig::Message::User { content }
             }
             Message::Assistant(reply) => {
                 last_reply = reply;
@@ -70,6 +75,18 @@ fn user_content(
             })
         }
     })
+}
+
+/// Mistral's API and chat templates refuse a user's message straight after a tool's.
+fn fold_into_last_result(content: &mut Vec<UserContent>) {
+    content.dedup_by(|next, previous| match (previous, next) {
+        (UserContent::ToolResult(result), UserContent::Text(text)) => {
+            let remark = format!("\n{}", text.text);
+            result.content.push(rig::ToolResultContent::Text(rig::Text::new(remark)));
+            true
+        }
+        _ => false,
+    });
 }
 
 /// Of a turn that is not the model's `own`, only the words and calls are sent.

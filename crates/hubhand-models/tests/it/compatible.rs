@@ -3,7 +3,7 @@
 use hubhand_testkit::model::Step;
 use serde_json::{Value, json};
 
-use crate::support::{Bench, LOCAL, assert_says};
+use crate::support::{Bench, LOCAL, assert_says, read};
 
 fn streamed(fragments: Value) -> Step {
     let chunk =
@@ -87,4 +87,14 @@ async fn a_server_without_a_key_gets_no_credentials() {
         &bench.fail(LOCAL).await,
         &["HTTP 401", "OPENAI_COMPATIBLE_API_KEY or PROVIDER_API_KEY"],
     );
+}
+
+#[tokio::test]
+async fn no_user_message_comes_straight_after_a_result() {
+    let mut bench = Bench::new([read("a"), Step::say("Done.")]);
+    bench.limits.max_turns = Some(3);
+    bench.finish(LOCAL).await;
+    let request = bench.model.requests().pop().unwrap();
+    assert_eq!(request.last_message, "");
+    assert_says(&request.last_results[0], &["contents of a", "turn limit is near"]);
 }

@@ -4,6 +4,8 @@
 mod compatible;
 mod config;
 mod cost;
+#[cfg(all(feature = "bedrock", feature = "vertex"))]
+mod credentials;
 mod faults;
 mod reasoning;
 mod round_trip;

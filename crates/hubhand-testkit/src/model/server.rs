@@ -44,7 +44,10 @@ pub(super) async fn answer(
     bytes: Bytes,
 ) -> Response {
     if uri.path() == "/token" {
-        let token = json!({"access_token": KEY, "token_type": "Bearer", "expires_in": 3600});
+        let token = json!({
+            "access_token": KEY, "token_type": "Bearer", "expires_in": 3600,
+            "issued_token_type": "urn:ietf:params:oauth:token-type:access_token",
+        });
         return Json(token).into_response();
     }
     let headers = headers.iter().map(|(name, value)| {
