@@ -1,6 +1,7 @@
 //! `cargo xtask conformance`: checks against independent counterparts, one module each.
 
 mod contracts;
+mod providers;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -11,7 +12,11 @@ use clap::builder::PossibleValuesParser;
 /// A check notes each case in the tally. An error means that it could not go on.
 type Check = (&'static str, fn(&Args, &mut Tally) -> Result<()>);
 
-const CHECKS: &[Check] = &[("contracts", contracts::run)];
+const CHECKS: &[Check] = &[
+    ("contracts", contracts::run),
+    ("aimock", providers::aimock::run),
+    ("llama", providers::llama::run),
+];
 
 #[derive(clap::Args)]
 pub struct Args {
