@@ -27,7 +27,7 @@ pub use error::{RunError, StartError, StopError};
 pub use helper::enter_helper_if_asked;
 pub use level::{Level, Shortfall, UnknownLevel, Wanted};
 pub use network::{Network, NetworkError};
-pub use proxy::{AddressKind, BlockedHost};
+pub use proxy::{AddressKind, BlockReason, BlockedHost};
 pub use rules::{Rules, Unenforced};
 pub use sandbox::{Output, Sandbox};
 

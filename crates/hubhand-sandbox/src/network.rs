@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use url::Host;
+use url::{Host, Url};
 
 use crate::AddressKind;
 
@@ -25,6 +25,8 @@ const ECOSYSTEMS: [(Ecosystem, &str, &[&str]); 5] = [
     (Ecosystem::Java, "java", &["mvn", "gradle", "kotlin", "jvm"]),
 ];
 
+const LOCALHOST: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 enum Entry {
     All,
@@ -40,6 +42,8 @@ enum Entry {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Network {
     entries: Vec<(String, Entry)>,
+    /// These win over the entries.
+    denied: Vec<Entry>,
 }
 
 /// An entry of `network` that means nothing.
@@ -52,7 +56,7 @@ pub struct NetworkError {
 
 impl Default for Network {
     fn default() -> Self {
-        Self { entries: vec![("defaults".to_owned(), Entry::Defaults)] }
+        Self { entries: vec![("defaults".to_owned(), Entry::Defaults)], denied: Vec::new() }
     }
 }
 
@@ -76,15 +80,61 @@ impl Network {
                 }
             }
         }
-        Ok(Self { entries })
+        Ok(Self { entries, denied: Vec::new() })
+    }
+
+    /// Takes out ecosystems and hosts, whatever else allows them. A host covers its subdomains and every port.
+    pub fn without(
+        mut self,
+        items: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<Self, NetworkError> {
+        for (text, entry) in Self::parse(items)?.entries {
+            let problem = match entry {
+                Entry::All | Entry::Defaults | Entry::Localhost(_) => {
+                    "cannot be blocked; leave it out of the allowed list"
+                }
+                Entry::Ecosystem(_) if self.has(&Entry::All) => {
+                    "cannot be blocked beside `all`; block its hosts by name"
+                }
+                _ => {
+                    self.denied.push(entry);
+                    continue;
+                }
+            };
+            return Err(NetworkError { entry: text, problem: problem.to_owned() });
+        }
+        Ok(self)
+    }
+
+    /// For a request made outside the sandbox: the kind of address that the URL may lead to, if it is listed at all.
+    /// That is `Private` for a listed `localhost:PORT`. Ecosystem names count only for commands.
+    pub fn allows(&self, url: &Url) -> Option<AddressKind> {
+        let (name, port) = (url.host_str()?, url.port_or_known_default()?);
+        if LOCALHOST.contains(&name) {
+            return self.has(&Entry::Localhost(port)).then_some(AddressKind::Private);
+        }
+        let host = parse_host(name)?;
+        let is_public =
+            AddressKind::of_literal(&host).is_none_or(|kind| kind == AddressKind::Public);
+        (is_public && self.names(&host, port) && !self.denies(&host)).then_some(AddressKind::Public)
+    }
+
+    pub(crate) fn denies(&self, host: &Host) -> bool {
+        let name = format!(".{host}");
+        self.denied.iter().any(|entry| match entry {
+            Entry::Host(denied, _) => name.ends_with(&format!(".{denied}")),
+            Entry::Subdomains(domain, _) => name[1..].ends_with(domain),
+            _ => false,
+        })
     }
 
     fn has(&self, wanted: &Entry) -> bool {
         self.entries.iter().any(|(_, entry)| entry == wanted)
     }
 
-    pub(crate) fn is_all(&self) -> bool {
-        self.has(&Entry::All)
+    /// Whether there is nothing to filter.
+    pub(crate) fn is_open(&self) -> bool {
+        self.has(&Entry::All) && self.denied.is_empty()
     }
 
     /// Whether the list itself, without asking any toolchain, allows the host.
@@ -102,7 +152,9 @@ impl Network {
     }
 
     pub(crate) fn includes(&self, ecosystem: Ecosystem) -> bool {
-        self.is_all() || self.has(&Entry::Defaults) || self.has(&Entry::Ecosystem(ecosystem))
+        let entry = Entry::Ecosystem(ecosystem);
+        (self.has(&Entry::All) || self.has(&Entry::Defaults) || self.has(&entry))
+            && !self.denied.contains(&entry)
     }
 
     pub(crate) fn forwarded_ports(&self) -> impl Iterator<Item = u16> {
@@ -113,9 +165,7 @@ impl Network {
 
     /// The entries that name a host, as the user wrote them.
     pub(crate) fn named_hosts(&self) -> impl Iterator<Item = &str> {
-        let names_a_host = |entry: &Entry| {
-            matches!(entry, Entry::Localhost(_) | Entry::Host(..) | Entry::Subdomains(..))
-        };
+        let names_a_host = |entry: &Entry| !matches!(entry, Entry::Defaults | Entry::Ecosystem(_));
         self.entries
             .iter()
             .filter(move |(_, entry)| names_a_host(entry))
@@ -165,7 +215,7 @@ fn parse_entry(text: &str) -> Result<Entry, String> {
         ),
         None => (text, None),
     };
-    if matches!(name, "localhost" | "127.0.0.1" | "[::1]") {
+    if LOCALHOST.contains(&name) {
         return Ok(Entry::Localhost(
             port.ok_or("needs the service's port, as in `localhost:5432`")?,
         ));

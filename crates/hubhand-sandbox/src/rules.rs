@@ -105,7 +105,7 @@ impl fmt::Display for Unenforced {
             ),
             Self::Network(entry) => write!(
                 f,
-                "commands cannot reach `{entry}`; at the confined level the network is closed unless `network` is `all`"
+                "commands cannot reach `{entry}`; at the confined level the network is closed unless `network` is `all` with nothing blocked"
             ),
         }
     }

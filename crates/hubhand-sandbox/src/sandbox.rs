@@ -263,7 +263,7 @@ impl Site {
                     (FIRST_PROXY_PORT..u16::MAX).find(|port| !forwarded_ports.contains(port));
                 Reach::Proxied { proxy_port: proxy_port.unwrap_or(u16::MAX), forwarded_ports }
             }
-            Level::Confined if !self.rules.network.is_all() => Reach::Closed,
+            Level::Confined if !self.rules.network.is_open() => Reach::Closed,
             Level::Confined | Level::None => Reach::Open,
         }
     }

@@ -32,16 +32,34 @@ const MOST_BLOCKED_HOSTS: usize = 50;
 pub struct BlockedHost {
     /// The host, with its port unless that is 80 or 443.
     pub host: String,
-    /// The value of `network` that would allow it. None does for a host at a private address.
-    pub allowed_by: Option<String>,
+    /// Why it was refused.
+    pub reason: BlockReason,
+}
+
+/// Why the proxy refused a host.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum BlockReason {
+    /// `network` does not have it.
+    NotListed {
+        /// The value of `network` that would allow it.
+        allowed_by: String,
+    },
+    /// It is on the blocked list.
+    Denied,
+    /// It has no public address, and is no toolchain's registry.
+    PrivateAddress,
 }
 
 impl fmt::Display for BlockedHost {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "the sandbox blocked `{}`", self.host)?;
-        match &self.allowed_by {
-            Some(list) => write!(f, "; a maintainer can allow it with `network: {list}`"),
-            None => f.write_str(", which has a private address"),
+        match &self.reason {
+            BlockReason::NotListed { allowed_by: list } => {
+                write!(f, "; a maintainer can allow it with `network: {list}`")
+            }
+            BlockReason::Denied => f.write_str(", which is on the blocked list"),
+            BlockReason::PrivateAddress => f.write_str(", which has a private address"),
         }
     }
 }
@@ -139,11 +157,8 @@ impl Shared {
         let target = &request.target;
         let mut server = match self.router.open(&request).await {
             Ok(server) => server,
-            Err(Failure::NotListed) => {
-                return refuse(client, "403 Forbidden", &self.block(target, true)).await;
-            }
-            Err(Failure::PrivateAddress) => {
-                return refuse(client, "403 Forbidden", &self.block(target, false)).await;
+            Err(Failure::Blocked(reason)) => {
+                return refuse(client, "403 Forbidden", &self.block(target, reason)).await;
             }
             Err(Failure::Unreachable(why)) => {
                 return refuse(
@@ -175,17 +190,8 @@ impl Shared {
     }
 
     /// Records a refusal, and returns it in words.
-    fn block(&self, target: &Target, can_be_listed: bool) -> String {
-        let host = if matches!(target.port, 80 | 443) {
-            target.host.to_string()
-        } else {
-            target.to_string()
-        };
-        let can_be_listed = can_be_listed && crate::Network::parse([&host]).is_ok();
-        let blocked = BlockedHost {
-            allowed_by: can_be_listed.then(|| self.router.network.with(&host)),
-            host,
-        };
+    fn block(&self, target: &Target, reason: BlockReason) -> String {
+        let blocked = BlockedHost { host: target.as_entry(), reason };
         let words = blocked.to_string();
         let mut log = self.blocked();
         log.refusals += 1;

@@ -21,6 +21,11 @@ impl Target {
     pub fn of(url: &Url) -> Option<Self> {
         Some(Self { host: parse_host(url.host_str()?)?, port: url.port_or_known_default()? })
     }
+
+    /// As it would be written in `network`.
+    pub fn as_entry(&self) -> String {
+        if matches!(self.port, 80 | 443) { self.host.to_string() } else { self.to_string() }
+    }
 }
 
 impl fmt::Display for Target {

@@ -8,17 +8,16 @@ use tokio::io::{AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 use url::Host;
 
-use super::AddressKind;
 use super::registries::Registries;
 use super::request::{Request, Target, read_head};
+use super::{AddressKind, BlockReason};
 use crate::variables::runner_proxy;
 use crate::{Network, Rules};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(super) enum Failure {
-    NotListed,
-    PrivateAddress,
+    Blocked(BlockReason),
     Unreachable(String),
 }
 
@@ -29,7 +28,7 @@ impl From<std::io::Error> for Failure {
 }
 
 pub(super) struct Router {
-    pub network: Network,
+    network: Network,
     registries: Registries,
     upstream: Matcher,
 }
@@ -45,10 +44,13 @@ impl Router {
     /// A connection on which the request's head has been dealt with, so that only bytes are left to copy.
     pub async fn open(&self, request: &Request) -> Result<BufReader<TcpStream>, Failure> {
         let target = &request.target;
+        if self.network.denies(&target.host) {
+            return Err(Failure::Blocked(BlockReason::Denied));
+        }
         // Decided before resolving, since even a lookup carries data out.
         if !self.network.names(&target.host, target.port) && !self.registries.include(target).await
         {
-            return Err(Failure::NotListed);
+            return Err(Failure::Blocked(self.not_listed(target)));
         }
         let scheme = if request.plain.is_some() { "http" } else { "https" };
         let upstream = format!("{scheme}://{target}/")
@@ -58,6 +60,15 @@ impl Router {
         match upstream {
             Some(upstream) => self.open_through(&upstream, request).await,
             None => self.open_directly(request).await,
+        }
+    }
+
+    fn not_listed(&self, target: &Target) -> BlockReason {
+        let entry = target.as_entry();
+        // What cannot be listed is a private address, or a name that only a private network resolves.
+        match Network::parse([&entry]) {
+            Ok(_) => BlockReason::NotListed { allowed_by: self.network.with(&entry) },
+            Err(_) => BlockReason::PrivateAddress,
         }
     }
 
@@ -74,7 +85,7 @@ impl Router {
             }
         }
         if addresses.is_empty() {
-            return Err(Failure::PrivateAddress);
+            return Err(Failure::Blocked(BlockReason::PrivateAddress));
         }
         // Runners often have IPv6 addresses and no route for them.
         addresses.sort_by_key(SocketAddr::is_ipv6);
@@ -96,7 +107,7 @@ impl Router {
         let kind =
             AddressKind::of_literal(&target.host).or(is_localhost.then_some(AddressKind::Private));
         if !self.admits(target, kind.unwrap_or(AddressKind::Public)).await {
-            return Err(Failure::PrivateAddress);
+            return Err(Failure::Blocked(BlockReason::PrivateAddress));
         }
         let unusable = |why: &str| Failure::Unreachable(format!("the runner's proxy {why}"));
         let uri = upstream.uri();

@@ -67,3 +67,23 @@ fn private_and_link_local_addresses_are_known_in_every_wrapping() {
         }
     }
 }
+
+#[test]
+fn a_url_is_allowed_by_name_and_port_unless_it_is_blocked() {
+    let listed = Network::parse(["*.example.test, localhost:3000, rust"]).unwrap();
+    let all = Network::parse(["all"]).unwrap().without(["ads.test"]).unwrap();
+    for (network, url, expected) in [
+        (&listed, "https://docs.example.test/page", Some(AddressKind::Public)),
+        (&listed, "https://docs.example.test:8443/", None),
+        (&listed, "https://docs.example.test@other.test/", None),
+        (&listed, "http://127.0.0.1:3000/", Some(AddressKind::Private)),
+        (&all, "http://localhost:3000/", None),
+        (&all, "http://10.0.0.1/", None),
+        (&all, "https://loads.test/", Some(AddressKind::Public)),
+        (&all, "https://ADS.test.:8443/", None),
+        (&all, "https://www.ads.test/", None),
+    ] {
+        assert_eq!(network.allows(&url.parse().unwrap()), expected, "{url}");
+    }
+    assert!(all.without(["python"]).unwrap_err().to_string().contains("block its hosts by name"));
+}

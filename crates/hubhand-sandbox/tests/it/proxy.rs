@@ -279,3 +279,19 @@ async fn maven_and_gradle_are_told_of_the_proxy_except_during_setup() {
         );
     }
 }
+
+#[tokio::test]
+async fn the_blocked_list_beats_patterns_and_registries() {
+    for mut machine in at(Level::Isolated).take(1) {
+        let upstream = Server::start().await;
+        machine.install("tools/npm", "echo 'registry = https://mirror.test/'");
+        behind(&mut machine, &upstream, "*.cdn.test, node");
+        machine.rules.network =
+            machine.rules.network.without(["ads.cdn.test", "mirror.test"]).unwrap();
+        let shell = machine.start().await;
+        assert!(connect(&shell, "www.cdn.test:443").await.ends_with("hello"));
+        for target in ["www.ads.cdn.test:443", "mirror.test:443"] {
+            assert!(connect(&shell, target).await.contains("on the blocked list"), "{target}");
+        }
+    }
+}
