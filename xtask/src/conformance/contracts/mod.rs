@@ -1,6 +1,7 @@
 //! Holds every exchange that the tests had with the stand-in GitHub against GitHub's own OpenAPI
 //! description and GraphQL schema. Requests judge the client, and replies judge the stand-in.
 
+mod canaries;
 mod graphql;
 mod openapi;
 mod rest;
@@ -18,7 +19,7 @@ use serde_json::Value;
 use super::{Args, Tally};
 use crate::{counterparts, project};
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Exchange {
     test: String,
     service: String,
@@ -57,14 +58,17 @@ pub fn run(args: &Args, tally: &mut Tally) -> Result<()> {
         openapi::Description::load(&packages.join("openapi/generated/api.github.com.json"))?;
     let mut schema = graphql::Schema::load(&packages.join("graphql-schema/schema.graphql"))?;
 
+    let mut judge = |exchange: &Exchange| match exchange.service.as_str() {
+        "graphql" => Ok(schema.judge(exchange)),
+        _ => rest::judge(&mut description, exchange),
+    };
+    canaries::run(&mut judge, tally);
+
     let mut operations: BTreeMap<String, Problems> = BTreeMap::new();
     let mut refused = BTreeSet::new();
     let (mut total, mut injected) = (0, 0);
     each_exchange(folder, &mut |exchange| {
-        let mut verdict = match exchange.service.as_str() {
-            "graphql" => schema.judge(exchange),
-            _ => rest::judge(&mut description, exchange)?,
-        };
+        let mut verdict = judge(exchange)?;
         total += 1;
         if exchange.injected {
             injected += 1;

@@ -7,7 +7,7 @@ use crate::github::git::Content;
 use crate::github::json::database_id;
 use crate::github::wire::{Fields, Outcome, Refusal, decode_base64};
 use crate::github::world::Access::{self, Post, Read, Write};
-use crate::github::world::{AutoMerge, Caller, Id, Kind, World};
+use crate::github::world::{AutoMerge, Caller, Id, Kind, REACTIONS, World};
 
 type Payload = Outcome<Vec<(&'static str, Node)>>;
 
@@ -23,6 +23,7 @@ struct Mutation<'a> {
 pub fn run(world: &mut World, caller: &Caller, name: &str, input: &Value) -> Outcome<Out> {
     let mut mutation = Mutation { world, caller, login: &caller.login, input };
     let payload = match name {
+        "addReaction" => return mutation.react(),
         "minimizeComment" => mutation.minimize(Some(input.required("classifier")?.to_lowercase())),
         "unminimizeComment" => mutation.minimize(None),
         "resolveReviewThread" => mutation.resolve(true),
@@ -88,6 +89,21 @@ impl Mutation<'_> {
     fn thread(&self, field: &str) -> Outcome<(Id, Id)> {
         let Node::Thread(head) = self.node(field)? else { return Err(wrong_type(field)) };
         Ok((head, self.world.allow_issue(self.caller, self.world.comments[head].issue, Post)?))
+    }
+
+    fn react(&mut self) -> Outcome<Out> {
+        let (node, spelling) = (self.node("subjectId")?, self.input.required("content")?);
+        let (subject, issue) = match node {
+            Node::Issue(id) => (id, id),
+            Node::Comment(id) => (id, self.world.comments[id].issue),
+            Node::Review(id) => (id, self.world.reviews[id].issue),
+            _ => return Err(wrong_type("subjectId")),
+        };
+        self.world.allow_issue(self.caller, issue, Post)?;
+        let known = REACTIONS.into_iter().find(|(_, known)| *known == spelling);
+        self.world.react(subject, self.login, known.ok_or_else(|| wrong_type("content"))?.0);
+        let reaction = Out::Object("Reaction", vec![("content", leaf(spelling))]);
+        Ok(Out::Object("Payload", vec![("reaction", reaction), ("subject", Out::Node(node))]))
     }
 
     fn minimize(&mut self, reason: Option<String>) -> Payload {

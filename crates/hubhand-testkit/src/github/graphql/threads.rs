@@ -6,11 +6,12 @@ use serde_json::Value;
 use super::node::{NULL, Node, Out, View, connection, leaf, maybe, page};
 use crate::github::wire::{Fields, Outcome};
 use crate::github::world::{
-    Access, Anchor, Comment, Edit, Event, EventKind, Id, Issue, Kind, Pull, Review,
+    Access, Anchor, Comment, Edit, Event, EventKind, Id, Issue, Kind, Pull, REACTIONS, Review,
 };
 
 /// What GitHub's `Comment` interface covers.
 struct Written<'a> {
+    id: Id,
     issue: Id,
     author: &'a str,
     body: &'a str,
@@ -62,6 +63,18 @@ impl View<'_> {
                     )
                 };
                 page(arguments, text.edits.iter().rev().map(show).collect())
+            }
+            "reactionGroups" => {
+                let group = |(content, spelling): (&str, &str)| {
+                    let mut reactions = self.world.reactions_to(text.id);
+                    let own = reactions
+                        .any(|had| had.content == content && had.login == self.caller.login);
+                    Out::Object(
+                        "ReactionGroup",
+                        vec![("content", leaf(spelling)), ("viewerHasReacted", leaf(own))],
+                    )
+                };
+                Out::List(REACTIONS.map(group).into())
             }
             "viewerDidAuthor" => leaf(text.author == self.caller.login),
             "viewerCanUpdate" => {
@@ -151,6 +164,7 @@ impl View<'_> {
                 let Issue { id, author, body, edits, created_at, .. } = issue;
                 self.written(
                     &Written {
+                        id: *id,
                         issue: *id,
                         author,
                         body,
@@ -333,6 +347,7 @@ impl View<'_> {
             _ => anchor.and_then(|anchor| anchored(anchor, name)).unwrap_or_else(|| {
                 let Comment { author, body, edits, created_at, minimized, .. } = comment;
                 let text = Written {
+                    id: comment.id,
                     issue: issue.id,
                     author,
                     body,
@@ -387,6 +402,7 @@ impl View<'_> {
             }
             _ => {
                 let text = Written {
+                    id: review.id,
                     issue: *issue,
                     author,
                     body,

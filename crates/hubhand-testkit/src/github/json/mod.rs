@@ -7,7 +7,7 @@ mod pulls;
 
 use serde_json::{Value, json};
 
-use super::world::{GHOST, Id, World};
+use super::world::{COPILOT, COPILOT_REVIEWER, GHOST, Id, World};
 
 const USER_LINKS: &str = "events followers following gists organizations=orgs received_events repos starred subscriptions";
 const REPO_LINKS: &str = "archive=tarball assignees blobs=git/blobs branches collaborators comments commits compare \
@@ -81,9 +81,11 @@ impl World {
     pub fn user_json(&self, login: &str) -> Value {
         let Some(account) = self.account(login) else { return Value::Null };
         let name = escape(&account.login);
+        // REST shows both of Copilot's bots under one plain name.
+        let is_copilot = [COPILOT, COPILOT_REVIEWER].contains(&account.login.as_str());
         identified("U", account.id)
             .and(json!({
-                "login": account.login,
+                "login": if is_copilot { "Copilot" } else { &account.login },
                 "type": format!("{:?}", account.kind),
                 "site_admin": false,
                 "gravatar_id": "",

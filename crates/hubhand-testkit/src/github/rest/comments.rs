@@ -5,9 +5,7 @@ use serde_json::Value;
 use super::{Call, Route, created, no_content, ok};
 use crate::github::wire::{Fields, Outcome, Refusal, Reply, missing};
 use crate::github::world::Access::{self, Post, Read};
-use crate::github::world::{Comment, Id, Kind};
-
-const REACTIONS: [&str; 8] = ["+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"];
+use crate::github::world::{Comment, Id, Kind, REACTIONS};
 
 pub(super) const ROUTES: &[Route] = &[
     ("GET ~/issues/{number}/comments", list),
@@ -111,7 +109,10 @@ fn list_reactions(call: &Call, subject: Id) -> Outcome {
 }
 
 fn react(call: &mut Call, subject: Id) -> Outcome {
-    let content = call.body.one_of("content", &REACTIONS)?.ok_or_else(|| missing("content"))?;
+    let content = call
+        .body
+        .one_of("content", &REACTIONS.map(|(content, _)| content))?
+        .ok_or_else(|| missing("content"))?;
     let (reaction, new) = call.world.react(subject, call.login(), content);
     Ok(Reply::json(
         if new { 201 } else { 200 },

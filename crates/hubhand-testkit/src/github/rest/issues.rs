@@ -268,11 +268,8 @@ fn field_values(call: &Call, issue: Id) -> Value {
     let issue = &call.world.issues[issue];
     let show = |field: &Field| {
         let value = issue.fields.get(&field.name).filter(|_| field.repo == issue.repo)?;
-        let value = if value.is_array() {
-            issue.fields[&field.name].to_string().into()
-        } else {
-            value.clone()
-        };
+        let names = value.as_array().map(|choices| names(choices, "name").join(", "));
+        let value = names.map_or_else(|| value.clone(), Value::from);
         Some(
             json!({"issue_field_id": field.id, "node_id": format!("IFV_{}", field.id), "data_type": field.data_type, "value": value}),
         )

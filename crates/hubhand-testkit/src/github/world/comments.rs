@@ -7,6 +7,18 @@ use crate::github::wire::{Outcome, Refusal};
 
 const LONGEST_BODY: usize = 65_536;
 
+/// Each reaction as REST and as GraphQL spell it.
+pub const REACTIONS: [(&str, &str); 8] = [
+    ("+1", "THUMBS_UP"),
+    ("-1", "THUMBS_DOWN"),
+    ("laugh", "LAUGH"),
+    ("confused", "CONFUSED"),
+    ("heart", "HEART"),
+    ("hooray", "HOORAY"),
+    ("rocket", "ROCKET"),
+    ("eyes", "EYES"),
+];
+
 /// A comment on an issue, a pull request, a line of a diff or a discussion.
 #[derive(Clone, Debug, Default)]
 pub struct Comment {

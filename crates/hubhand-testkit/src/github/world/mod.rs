@@ -27,7 +27,7 @@ pub(super) use accounts::{
 };
 pub use ci::{Dispatch, Job, Run, Status};
 pub use comments::{Comment, Edit};
-pub(super) use comments::{Reaction, check_length};
+pub(super) use comments::{REACTIONS, Reaction, check_length};
 pub(super) use issues::{Event, EventKind};
 pub use issues::{Issue, Kind};
 pub use planning::Label;

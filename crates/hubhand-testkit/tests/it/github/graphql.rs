@@ -130,3 +130,16 @@ fn a_discussion_is_opened_answered_and_closed() {
     assert_eq!(scene.repo.discussions()[0].state_reason.as_deref(), Some("outdated"));
     scene.ask("GET ~/issues/1").expect(404);
 }
+
+#[test]
+fn a_reaction_shows_in_its_group() {
+    let scene = Scene::new();
+    let issue = scene.repo.issue(scene.repo.open_issue("outsider", "Broken", "")).id;
+    let id = scene.repo.node_id(issue);
+    mutate(&scene, "addReaction", json!({"subjectId": id, "content": "EYES"}));
+    let query = "query($id: ID!) { node(id: $id) { ... on Reactable { reactionGroups { content viewerHasReacted } } } }";
+    let groups = scene.graphql(query, json!({"id": id}))["data"]["node"]["reactionGroups"].take();
+    assert_eq!(groups[7], json!({"content": "EYES", "viewerHasReacted": true}));
+    assert_eq!(groups[0]["viewerHasReacted"], false);
+    assert_eq!(scene.repo.reactions(issue), ["eyes"]);
+}
