@@ -7,6 +7,7 @@ mod change;
 mod checkout;
 mod error;
 mod history;
+mod mailbox;
 mod names;
 mod process;
 mod remote;
