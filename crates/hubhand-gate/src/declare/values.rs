@@ -1,0 +1,416 @@
+//! The types of options and item fields.
+
+use std::ops::Deref;
+use std::time::Duration;
+
+use hubhand_github::Repo;
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
+
+use super::{Entry, Leaf, Role, Values, same_name, suggest};
+
+/// A scalar as text, since YAML and models both write `7` and `"7"` for the same thing.
+fn scalar(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
+        _ => None,
+    }
+}
+
+/// The index of the choice that `value` names.
+pub(crate) fn choose(value: &Value, choices: &[&str]) -> Result<usize, String> {
+    let text = scalar(value).unwrap_or_else(|| value.to_string());
+    choices
+        .iter()
+        .position(|choice| same_name(choice, &text))
+        .ok_or_else(|| format!("cannot be `{text}`; {}", suggest(&text, choices)))
+}
+
+impl<T: Leaf> Leaf for Option<T> {
+    const ROLE: Role = T::ROLE;
+    const NESTED: Option<fn() -> Vec<Entry>> = T::NESTED;
+
+    fn parse(value: &Value) -> Result<Self, String> {
+        T::parse(value).map(Some)
+    }
+
+    fn label() -> String {
+        T::label()
+    }
+
+    fn schema() -> Value {
+        T::schema()
+    }
+
+    fn absent() -> Option<Self> {
+        Some(None)
+    }
+}
+
+impl<T: Leaf> Leaf for Vec<T> {
+    const ROLE: Role = T::ROLE;
+
+    /// Also takes one value, or the comma-separated text that an Actions expression yields.
+    fn parse(value: &Value) -> Result<Self, String> {
+        match value {
+            Value::Array(values) => values.iter().map(T::parse).collect(),
+            Value::String(text) => {
+                let parts = text.split(',').map(str::trim).filter(|part| !part.is_empty());
+                parts.map(|part| T::parse(&part.into())).collect()
+            }
+            one => Ok(vec![T::parse(one)?]),
+        }
+    }
+
+    fn label() -> String {
+        format!("list of {}", T::label())
+    }
+
+    fn schema() -> Value {
+        json!({ "type": "array", "items": T::schema() })
+    }
+
+    fn absent() -> Option<Self> {
+        Some(Vec::new())
+    }
+}
+
+impl Leaf for bool {
+    fn parse(value: &Value) -> Result<Self, String> {
+        choose(value, &["true", "false"]).map(|index| index == 0)
+    }
+
+    fn label() -> String {
+        "boolean".into()
+    }
+
+    fn schema() -> Value {
+        json!({ "type": "boolean" })
+    }
+}
+
+impl Leaf for u64 {
+    fn parse(value: &Value) -> Result<Self, String> {
+        let number = scalar(value).and_then(|text| text.trim().parse().ok());
+        number
+            .filter(|number| *number > 0)
+            .ok_or_else(|| format!("must be a whole number above 0, not {value}"))
+    }
+
+    fn label() -> String {
+        "number".into()
+    }
+
+    fn schema() -> Value {
+        json!({ "type": "integer" })
+    }
+}
+
+impl Leaf for String {
+    fn parse(value: &Value) -> Result<Self, String> {
+        scalar(value).ok_or_else(|| "must be text".into())
+    }
+
+    fn label() -> String {
+        "text".into()
+    }
+}
+
+impl Leaf for Repo {
+    fn parse(value: &Value) -> Result<Self, String> {
+        String::parse(value)?.parse().map_err(|_| format!("must be `owner/name`, not {value}"))
+    }
+
+    fn label() -> String {
+        "`owner/name`".into()
+    }
+}
+
+impl Leaf for Value {
+    const ROLE: Role = Role::Verbatim;
+
+    fn parse(value: &Value) -> Result<Self, String> {
+        Ok(value.clone())
+    }
+
+    fn label() -> String {
+        "as in Actions".into()
+    }
+}
+
+impl Leaf for Values {
+    fn parse(value: &Value) -> Result<Self, String> {
+        value.as_object().cloned().ok_or_else(|| "must be a mapping of names to values".into())
+    }
+
+    fn label() -> String {
+        "mapping".into()
+    }
+
+    fn schema() -> Value {
+        json!({ "type": "object" })
+    }
+}
+
+/// A whole number within limits.
+#[derive(Clone, Copy, Serialize)]
+pub(crate) struct Count<const MIN: i64, const MAX: i64 = { i64::MAX }>(i64);
+
+impl<const MIN: i64, const MAX: i64> Count<MIN, MAX> {
+    /// A negative count, where one is allowed, means no limit.
+    pub fn get(self) -> usize {
+        usize::try_from(self.0).unwrap_or(usize::MAX)
+    }
+}
+
+impl<const MIN: i64, const MAX: i64> Leaf for Count<MIN, MAX> {
+    fn parse(value: &Value) -> Result<Self, String> {
+        let number = scalar(value).and_then(|text| text.trim().parse().ok());
+        let number = number.filter(|number| (MIN..=MAX).contains(number));
+        number.map(Self).ok_or_else(|| format!("must be a whole {}, not {value}", Self::label()))
+    }
+
+    fn label() -> String {
+        if MAX == i64::MAX {
+            format!("number from {MIN}")
+        } else {
+            format!("number from {MIN} to {MAX}")
+        }
+    }
+}
+
+fn bounded(value: &Value, min: usize, max: usize) -> Result<String, String> {
+    let text = String::parse(value)?.trim_end().to_owned();
+    match text.trim_start().chars().count() {
+        0 if min > 0 => Err("must not be empty".into()),
+        length if length < min => Err(format!("has {length} characters and needs at least {min}")),
+        length if length > max => Err(format!("has {length} characters; shorten it to {max}")),
+        _ => Ok(text),
+    }
+}
+
+/// Markdown from the model.
+#[derive(Serialize)]
+pub(crate) struct Text<const MIN: usize, const MAX: usize>(pub String);
+
+/// The body of an issue, comment or the like.
+pub(crate) type Body<const MIN: usize = 1> = Text<MIN, 65_000>;
+
+/// A title from the model.
+#[derive(Serialize)]
+pub(crate) struct Line<const MAX: usize>(pub String);
+
+/// A name or id from the model, which is matched and never rendered.
+#[derive(Serialize)]
+pub(crate) struct Word<const MAX: usize>(pub String);
+
+macro_rules! text_leaf {
+    ($type:ty, [$($generics:tt)*], $role:ident, $min:expr, $tidy:expr) => {
+        impl<$($generics)*> Leaf for $type {
+            const ROLE: Role = Role::$role;
+
+            fn parse(value: &Value) -> Result<Self, String> {
+                bounded(value, $min, MAX).map($tidy).map(Self)
+            }
+
+            fn label() -> String {
+                "text".into()
+            }
+        }
+
+        impl<$($generics)*> Deref for $type {
+            type Target = str;
+
+            fn deref(&self) -> &str {
+                &self.0
+            }
+        }
+    };
+}
+
+text_leaf!(Text<MIN, MAX>, [const MIN: usize, const MAX: usize], Prose, MIN, std::convert::identity);
+text_leaf!(Line<MAX>, [const MAX: usize], Title, 1, |text| text.split_whitespace().collect::<Vec<_>>().join(" "));
+text_leaf!(Word<MAX>, [const MAX: usize], Plain, 1, |text| text.trim().to_owned());
+
+/// A name for an item that does not exist yet, in lower case.
+#[derive(Clone, Serialize)]
+pub(crate) struct TemporaryId(pub String);
+
+impl Leaf for TemporaryId {
+    fn parse(value: &Value) -> Result<Self, String> {
+        let id = String::parse(value)?.trim().trim_start_matches('#').to_ascii_lowercase();
+        let well_formed = id.strip_prefix("aw_").is_some_and(|rest| {
+            (3..=12).contains(&rest.len())
+                && rest.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        });
+        well_formed
+            .then_some(Self(id))
+            .ok_or_else(|| "must be `aw_` and 3 to 12 letters or digits".into())
+    }
+
+    fn label() -> String {
+        "temporary id".into()
+    }
+}
+
+/// An issue, pull request or discussion that an item names.
+#[derive(Clone)]
+pub(crate) enum Reference {
+    Number { repo: Option<String>, number: u64 },
+    Temporary(TemporaryId),
+}
+
+impl Serialize for Reference {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Number { repo: None, number } => number.serialize(serializer),
+            Self::Number { repo: Some(repo), number } => {
+                format!("{repo}#{number}").serialize(serializer)
+            }
+            Self::Temporary(id) => id.serialize(serializer),
+        }
+    }
+}
+
+impl Leaf for Reference {
+    const ROLE: Role = Role::Reference;
+
+    fn parse(value: &Value) -> Result<Self, String> {
+        if let Ok(id) = TemporaryId::parse(value) {
+            return Ok(Self::Temporary(id));
+        }
+        let text = String::parse(value)?;
+        let text = text.trim();
+        let (repo, number) = match text
+            .split(['#', '?'])
+            .next()
+            .unwrap_or(text)
+            .split('/')
+            .collect::<Vec<_>>()[..]
+        {
+            [
+                "https:" | "http:",
+                "",
+                _,
+                owner,
+                name,
+                "issues" | "pull" | "discussions",
+                number,
+                ..,
+            ] => (format!("{owner}/{name}"), number),
+            _ => text
+                .split_once('#')
+                .map_or((String::new(), text), |(repo, number)| (repo.into(), number)),
+        };
+        let number = u64::parse(&number.into()).map_err(|_| {
+            format!("must be a number, `owner/repo#N`, a URL or a temporary id, not {value}")
+        })?;
+        Ok(Self::Number { repo: Some(repo).filter(|repo| !repo.is_empty()), number })
+    }
+
+    fn label() -> String {
+        "reference".into()
+    }
+
+    fn schema() -> Value {
+        json!({ "type": ["integer", "string"] })
+    }
+}
+
+/// The item field that says what to act on. Tools show it only where `target` is `"*"`.
+#[derive(Serialize)]
+pub(crate) struct Which(pub Option<Reference>);
+
+impl Leaf for Which {
+    const ROLE: Role = Role::Target;
+
+    fn parse(value: &Value) -> Result<Self, String> {
+        Option::parse(value).map(Self)
+    }
+
+    fn label() -> String {
+        Reference::label()
+    }
+
+    fn schema() -> Value {
+        Reference::schema()
+    }
+
+    fn absent() -> Option<Self> {
+        Some(Self(None))
+    }
+}
+
+/// The `target` option.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Target {
+    Triggering,
+    Any,
+    Number(u64),
+}
+
+impl Serialize for Target {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Triggering => "triggering".serialize(serializer),
+            Self::Any => "*".serialize(serializer),
+            Self::Number(number) => number.serialize(serializer),
+        }
+    }
+}
+
+impl Leaf for Target {
+    fn parse(value: &Value) -> Result<Self, String> {
+        u64::parse(value).map(Self::Number).or_else(|_| {
+            let index = choose(value, &["triggering", "*"])
+                .map_err(|problem| format!("{problem} (or a number)"))?;
+            Ok([Self::Triggering, Self::Any][index])
+        })
+    }
+
+    fn label() -> String {
+        "`triggering`, `\"*\"` or a number".into()
+    }
+}
+
+/// How long an item stays open. `None` is for ever.
+#[derive(Clone, Copy)]
+pub(crate) struct Expiry(pub Option<Duration>);
+
+impl Serialize for Expiry {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            Some(duration) => format!("{}h", duration.as_secs() / 3600).serialize(serializer),
+            None => false.serialize(serializer),
+        }
+    }
+}
+
+impl Leaf for Expiry {
+    fn parse(value: &Value) -> Result<Self, String> {
+        if bool::parse(value) == Ok(false) {
+            return Ok(Self(None));
+        }
+        let text = String::parse(value)?.trim().to_ascii_lowercase();
+        let units = [("h", 1), ("d", 24), ("w", 7 * 24), ("m", 30 * 24), ("y", 365 * 24), ("", 24)];
+        let hours = units.iter().find_map(|(unit, hours)| {
+            Some(u64::from(text.strip_suffix(unit)?.parse::<u16>().ok()?) * hours)
+        });
+        match hours {
+            Some(hours @ 2..=876_000) => Ok(Self(Some(Duration::from_hours(hours)))),
+            Some(_) => Err("must be between 2 hours and 100 years".into()),
+            None => Err(format!(
+                "must be days, a span such as 2h, 7d, 2w, 1m or 1y, or false, not {value}"
+            )),
+        }
+    }
+
+    fn label() -> String {
+        "days, or `2h`, `7d`, `2w`, `1m`, `1y`".into()
+    }
+
+    fn absent() -> Option<Self> {
+        Some(Self(None))
+    }
+}

@@ -1,0 +1,122 @@
+//! Finds the policy in a workflow file's front matter, or in a YAML file.
+
+use std::path::Path;
+
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use super::{Policy, PolicyError, reading};
+use crate::kinds::COMMENT_MEMORY;
+
+/// A policy, and what else its file says about the items that it creates.
+#[derive(Clone, Debug)]
+pub struct PolicyFile {
+    /// The `safe-outputs:` block, with `tools.comment-memory` among its kinds.
+    pub policy: Policy,
+    /// The file's name without its extension.
+    pub workflow_id: String,
+    /// `name:`, else the workflow id.
+    pub workflow_name: String,
+    /// `tracker-id:`.
+    pub tracker_id: Option<String>,
+    /// `source:`, where the workflow was installed from.
+    pub source: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct FrontMatter {
+    #[serde(default, deserialize_with = "present")]
+    safe_outputs: Option<Policy>,
+    tools: Option<Tools>,
+    name: Option<String>,
+    tracker_id: Option<String>,
+    source: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct Tools {
+    comment_memory: Option<Memory>,
+}
+
+struct Memory(Value);
+
+impl<'de> Deserialize<'de> for Memory {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        reading::kind(&COMMENT_MEMORY.entry(), deserializer).map(Self)
+    }
+}
+
+/// Tells a key with no value from a missing key.
+fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Policy>, D::Error> {
+    Policy::deserialize(deserializer).map(Some)
+}
+
+/// The text up to the line that closes the front matter. The opening `---` stays, so line numbers hold.
+fn front_matter(text: &str) -> &str {
+    let mut end = 0;
+    let mut opened = false;
+    for line in text.split_inclusive('\n') {
+        match line.trim_end() {
+            "---" if opened => break,
+            "" => {}
+            _ => opened = true,
+        }
+        end += line.len();
+    }
+    &text[..end]
+}
+
+impl PolicyFile {
+    /// Reads `text`, the contents of the file at `path`. An error names the file and the line.
+    pub fn parse(path: &Path, text: &str) -> Result<Self, PolicyError> {
+        let yaml = front_matter(text.trim_start_matches('\u{feff}'));
+        let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
+        let file: FrontMatter =
+            serde_saphyr::from_str_with_options(yaml, options).map_err(|error| {
+                let message = error.to_string();
+                let cause =
+                    message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
+                let line = error
+                    .location()
+                    .map(|location| format!(":{}", location.line()))
+                    .unwrap_or_default();
+                PolicyError(format!("{}{line}: {cause}", path.display()))
+            })?;
+
+        let memory = file.tools.and_then(|tools| tools.comment_memory);
+        let mut policy = match (file.safe_outputs, &memory) {
+            (Some(policy), _) => policy,
+            (None, Some(_)) => {
+                Policy::deserialize(Value::Null).map_err(|error| PolicyError(error.to_string()))?
+            }
+            (None, None) => return Err(missing(path, yaml)),
+        };
+        policy.values.extend(memory.map(|Memory(options)| ("comment-memory".into(), options)));
+
+        let workflow_id = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let workflow_name = file.name.unwrap_or_else(|| workflow_id.clone());
+        Ok(Self {
+            policy,
+            workflow_id,
+            workflow_name,
+            tracker_id: file.tracker_id,
+            source: file.source,
+        })
+    }
+}
+
+fn missing(path: &Path, yaml: &str) -> PolicyError {
+    let near_miss = yaml.lines().zip(1..).find_map(|(line, number)| {
+        let key = line.split_once(':')?.0;
+        let meant = hubhand_text::near_miss(key, ["safe-outputs"])?;
+        Some(format!("{}:{number}: unknown key `{key}`; did you mean `{meant}`?", path.display()))
+    });
+    PolicyError(near_miss.unwrap_or_else(|| {
+        format!(
+            "{} has no `safe-outputs:` key; add one that lists the kinds of output to allow",
+            path.display()
+        )
+    }))
+}
