@@ -81,6 +81,24 @@ impl Error {
         Self::Config { message: message.into() }
     }
 
+    /// Says what a write of several steps had already done.
+    pub(crate) fn after(mut self, done: &str) -> Self {
+        let (Self::Config { message }
+        | Self::Input { message }
+        | Self::TokenRequired { message }
+        | Self::Unauthorized { message }
+        | Self::RateLimited { message, .. }
+        | Self::Forbidden { message, .. }
+        | Self::NotFound { message }
+        | Self::Conflict { message }
+        | Self::Invalid { message }
+        | Self::Unsupported { message }
+        | Self::Unavailable { message }
+        | Self::OutcomeUnknown { message }) = &mut self;
+        *message += &format!(", after {done}");
+        self
+    }
+
     /// Names the permissions in a refusal, unless an inner operation already has.
     pub(crate) fn needing(mut self, permissions: &[Permission]) -> Self {
         if let Self::Forbidden { needs, .. } = &mut self

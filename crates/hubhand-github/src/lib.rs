@@ -26,6 +26,7 @@ mod operation;
 pub mod ops;
 mod permission;
 mod targets;
+mod trust;
 
 pub use attribution::{Attribution, Person};
 pub use client::{App, Client, Endpoints, Page, Paging, Patience, RateLimit, Token, TokenRequest};
@@ -35,3 +36,4 @@ pub use names::{Association, Login, Repo};
 pub use operation::{Class, Effect, Operation, Read, Recovery, Spec, Write};
 pub use permission::{Access, Permission, Permissions, Scope};
 pub use targets::Targets;
+pub use trust::Trust;

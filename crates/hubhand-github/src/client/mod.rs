@@ -1,6 +1,7 @@
 //! The connection to a GitHub server: addresses, tokens, retries and rate limits.
 
 mod app;
+mod download;
 mod endpoints;
 mod graphql;
 mod paging;
@@ -169,6 +170,16 @@ impl Client {
 
     pub(crate) fn search_scope(&self) -> Option<&[String]> {
         self.search_scope.as_deref()
+    }
+
+    /// Whether results that span repositories may include `repo`.
+    pub(crate) fn may_list(&self, repo: &Repo) -> bool {
+        self.search_scope().is_none_or(|scope| scope.iter().any(|pattern| repo.matches(pattern)))
+    }
+
+    async fn token(&self) -> Result<String> {
+        let unspecified = TokenRequest::default();
+        self.identity.token.get(self, self.purpose.as_deref().unwrap_or(&unspecified)).await
     }
 
     /// Saves [`Client::viewer`] its request.

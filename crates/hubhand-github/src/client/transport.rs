@@ -10,7 +10,7 @@ use reqwest::header::{ACCEPT, HeaderMap, LOCATION};
 use url::Url;
 
 use super::refusal::{self, Limit, RateLimit};
-use super::{Request, TokenRequest, locked};
+use super::{Request, locked};
 use crate::{Error, Result};
 
 /// Seconds before each further try of a request that is safe to repeat.
@@ -18,7 +18,7 @@ const RETRY_DELAYS: [u64; 3] = [1, 4, 9];
 /// GitHub asks for at least a minute, and longer each time, when it names no delay.
 const UNNAMED_DELAY: u64 = 60;
 const MAX_LIMIT_WAITS: u32 = 6;
-const MAX_REDIRECTS: usize = 5;
+pub(super) const MAX_REDIRECTS: usize = 5;
 const MAX_REPLY_BYTES: usize = 128 << 20;
 
 /// How long one request may wait for rate limits and between retries.
@@ -59,7 +59,7 @@ pub(super) struct Transport {
 
 impl Transport {
     /// Root certificates take milliseconds to load, so plain HTTP has a client without them.
-    fn http(&self, url: &Url) -> Result<&reqwest::Client> {
+    pub(super) fn http(&self, url: &Url) -> Result<&reqwest::Client> {
         let secure = url.scheme() == "https";
         let build = || {
             let builder = reqwest::Client::builder()
@@ -119,8 +119,6 @@ impl Request<'_> {
             let mut retry_delays = RETRY_DELAYS.into_iter();
             let mut limit_waits = 0;
             let mut minter = github.identity.token.minter();
-            let unspecified = TokenRequest::default();
-            let purpose = github.purpose.as_deref().unwrap_or(&unspecified);
             loop {
                 if let Some(rest) = transport.blocked_for() {
                     if rest > patience.duration(left) {
@@ -129,7 +127,7 @@ impl Request<'_> {
                     }
                     tokio::time::sleep(rest).await;
                 }
-                let token = github.identity.token.get(github, purpose).await?;
+                let token = github.token().await?;
                 let (seconds, error) = match self.try_once(&token).await {
                     Ok(reply) => return Ok(reply),
                     Err(Setback::Final(error)) => match (&error, minter.take()) {

@@ -96,7 +96,12 @@ reads! {
             status: Option<RunStatus>,
             paging: Paging = Paging::SEVERAL,
         }
-        program { head_sha: Option<String> }
+        program {
+            head_sha: Option<String>,
+            actor: Option<String>,
+            /// A range of times in search syntax, such as `>=2026-01-01T00:00:00Z`.
+            created: Option<String>,
+        }
         needs: [Actions: Read],
         tool: "runs: id name status conclusion branch event url actor createdAt updatedAt runNumber \
                runAttempt",
@@ -105,7 +110,7 @@ reads! {
                 Some(workflow) => route![op.repo, "actions/workflows", *workflow, "runs"],
                 None => route![op.repo, "actions/runs"],
             };
-            let query = object!(op => branch, event, status, head_sha);
+            let query = object!(op => branch, event, status, head_sha, actor, created);
             github.get(route).query(query).list_at("workflow_runs", op.paging).await
         },
     }

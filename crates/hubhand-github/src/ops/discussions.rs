@@ -210,6 +210,18 @@ writes! {
         recovery: Repeat,
     }
 
+    /// Take labels off a discussion, by their node ids.
+    RemoveDiscussionLabels(repo: Repo, node_id: String, label_ids: Vec<String>) -> () {
+        needs: [Discussions: Write],
+        effect: Replaces,
+        send: |op, github| {
+            let input = object!("labelableId": op.node_id, "labelIds": op.label_ids);
+            let (mutation, selection) = ("removeLabelsFromLabelable", "labelable { __typename }");
+            github.mutate::<Value>(mutation, input, selection, "labelable").await.map(drop)
+        },
+        recovery: Repeat,
+    }
+
     /// Add labels to a discussion, by their node ids.
     AddDiscussionLabels(repo: Repo, node_id: String, label_ids: Vec<String>) -> () {
         needs: [Discussions: Write],

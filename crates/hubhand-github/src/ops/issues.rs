@@ -40,6 +40,7 @@ records! {
         issue_type: Option<String> = "type.name",
         /// How many comments it has.
         comments: u64,
+        locked: bool,
         is_pull_request: bool = "pull_request",
         created_at: Timestamp,
         updated_at: Timestamp,
@@ -212,6 +213,17 @@ writes! {
             let closed_at = closed["closedAt"].as_str().and_then(|time| time.parse().ok());
             let state_reason = Some("duplicate".into());
             Ok(Issue { state: "closed".into(), state_reason, closed_at, ..issue })
+        },
+        recovery: Repeat,
+    }
+
+    /// Lock or unlock the conversation of an issue or PR.
+    SetIssueLock(repo: Repo, issue_number: u64, locked: bool) -> () {
+        needs: [Issues: Write],
+        effect: Replaces,
+        send: |op, github| {
+            let route = route![op.repo, "issues", op.issue_number, "lock"];
+            if op.locked { github.put(route) } else { github.delete(route) }.done().await
         },
         recovery: Repeat,
     }

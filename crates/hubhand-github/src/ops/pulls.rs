@@ -124,10 +124,7 @@ writes! {
         needs: [PullRequests: Write, Contents: Read],
         tool: "number title url state draft branch base",
         effect: Adds,
-        send: |op, github| {
-            let body = object!(op => title, head, base, body, draft);
-            github.post(route![op.repo, "pulls"]).body(body).fetch().await
-        },
+        send: |op, github| op.open(github).await,
         recovery: Find(body) |op, github, marker| {
             let query = object!("state": "all", "head": qualified(&op.repo, &op.head));
             github.get(route![op.repo, "pulls"]).query(query).find_own(Paging::ALL, marker).await
@@ -195,6 +192,13 @@ writes! {
             request.body(object!(op => reviewers, team_reviewers)).fetch().await
         },
         recovery: Repeat,
+    }
+}
+
+impl CreatePullRequest {
+    pub(super) async fn open(&self, github: &Client) -> Result<PullRequest> {
+        let body = object!(self => title, head, base, body, draft);
+        github.post(route![self.repo, "pulls"]).body(body).fetch().await
     }
 }
 
