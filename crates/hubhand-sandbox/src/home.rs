@@ -3,24 +3,29 @@
 //! The home leads to the real toolchains and caches and has copies of their settings, so tools
 //! find what they need, can write what they like, and never meet a credential.
 
-use std::fs::{self, OpenOptions, Permissions};
+use std::fs::{self, File, OpenOptions, Permissions};
 use std::io;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{AtFlags, Mode, OFlags};
 use tempfile::TempDir;
 
 use crate::layout::Access;
 use crate::redact::{holds_secrets, without_secrets};
 use crate::variables::Variables;
-use crate::{Rules, toolchains};
+use crate::{Rules, java, toolchains};
 
 /// In a file and not in variables, so that a project's own tests can set theirs.
 const GIT_CONFIG: &str =
     "[user]\nname = hubhand\nemail = hubhand@localhost\n[safe]\ndirectory = *\n[gc]\nauto = 0\n";
 
+const OURS: &str = "run";
+
 pub(crate) struct PrivateFolder {
     folder: TempDir,
+    /// Held open, in case the rules make the folders above it writable and a command swaps it for a link.
+    ours: File,
 }
 
 impl PrivateFolder {
@@ -30,16 +35,25 @@ impl PrivateFolder {
             .prefix("hubhand-")
             .permissions(Permissions::from_mode(0o700))
             .tempdir_in(parent)?;
-        let private = Self { folder };
-        for (part, _) in private.parts() {
-            fs::create_dir(part)?;
-        }
+        fs::create_dir(folder.path().join(OURS))?;
+        let private = Self { ours: File::open(folder.path().join(OURS))?, folder };
+        fs::create_dir(private.home())?;
+        fs::create_dir(private.temp())?;
         fs::write(private.git_config(), GIT_CONFIG)?;
         Ok(private)
     }
 
-    pub fn parts(&self) -> [(PathBuf, Access); 3] {
-        [(self.home(), Access::Write), (self.temp(), Access::Write), (self.ours(), Access::Read)]
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub fn parts(&self) -> [(PathBuf, Access); 4] {
+        [
+            (self.path().to_owned(), Access::Hidden),
+            (self.home(), Access::Write),
+            (self.temp(), Access::Write),
+            (self.ours(), Access::Read),
+        ]
     }
 
     pub fn home(&self) -> PathBuf {
@@ -52,7 +66,14 @@ impl PrivateFolder {
 
     /// Commands can only read here, so it is the one place where we write once they have run.
     pub fn ours(&self) -> PathBuf {
-        self.folder.path().join("run")
+        self.folder.path().join(OURS)
+    }
+
+    /// A new file in [`ours`](Self::ours), in place of any that had the name.
+    pub fn create_file(&self, name: &str) -> io::Result<File> {
+        rustix::fs::unlinkat(&self.ours, name, AtFlags::empty()).ok();
+        let flags = OFlags::RDWR | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+        Ok(rustix::fs::openat(&self.ours, name, flags, Mode::RUSR | Mode::WUSR)?.into())
     }
 
     /// A place that commands cannot see.
@@ -84,11 +105,16 @@ impl PrivateFolder {
         home.copy_settings()?;
         home.share_cargo_home()?;
         home.share_pnpm_store()?;
-        if crate::java::is_installed(rules) {
-            symlink(
-                self.ours().join(crate::java::MAVEN_SETTINGS),
-                home.place(".m2/settings.xml")?,
-            )?;
+        if java::is_installed(rules) {
+            symlink(self.ours().join(java::MAVEN_SETTINGS), home.place(".m2/settings.xml")?)?;
+            if let Some(global) = java::global_settings_with_secrets(rules) {
+                let ours = self.ours().join(java::MAVEN_SETTINGS);
+                home.variables.insert(
+                    "MAVEN_ARGS".to_owned(),
+                    format!("--global-settings {}", ours.display()),
+                );
+                home.needed.push((global, Access::Hidden));
+            }
         }
         let path = home.path.clone();
         home.set("HOME", &path);

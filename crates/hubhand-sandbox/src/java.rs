@@ -1,13 +1,15 @@
 //! Java ignores `HOME`, `TMPDIR` and the proxy variables, so it is told in its own ways.
 
-use std::fmt::Write;
+use std::fmt::Write as _;
+use std::io::Write as _;
+use std::path::PathBuf;
 use std::{fs, io};
 
 use url::Url;
 
 use crate::Rules;
 use crate::home::PrivateFolder;
-use crate::redact::without_logins;
+use crate::redact::{names_a_secret, without_logins};
 use crate::variables::Variables;
 
 pub(crate) const MAVEN_SETTINGS: &str = "settings.xml";
@@ -56,11 +58,9 @@ pub(crate) fn write_maven_settings(
     variables: &Variables,
     private: &PrivateFolder,
 ) -> io::Result<()> {
-    let theirs = rules
-        .in_home(".m2/settings.xml")
-        .and_then(|path| fs::read_to_string(path).ok())
-        .unwrap_or_default();
-    let mut settings = format!("<settings>\n{}\n", mirrors(&theirs).unwrap_or_default());
+    let theirs = [rules.in_home(".m2/settings.xml"), global_settings_with_secrets(rules)];
+    let mirrors = theirs.iter().flatten().find_map(|path| mirrors(&fs::read_to_string(path).ok()?));
+    let mut settings = format!("<settings>\n{}\n", mirrors.unwrap_or_default());
     if let Some((host, port, direct)) = proxy(variables) {
         settings.push_str("<proxies>\n");
         for scheme in ["http", "https"] {
@@ -73,7 +73,20 @@ pub(crate) fn write_maven_settings(
         }
         settings.push_str("</proxies>\n");
     }
-    fs::write(private.ours().join(MAVEN_SETTINGS), settings + "</settings>\n")
+    writeln!(private.create_file(MAVEN_SETTINGS)?, "{settings}</settings>")
+}
+
+/// The settings of Maven's own installation, if they hold a secret. As shipped they have some only in comments.
+pub(crate) fn global_settings_with_secrets(rules: &Rules) -> Option<PathBuf> {
+    let path =
+        rules.program("mvn")?.canonicalize().ok()?.ancestors().nth(2)?.join("conf/settings.xml");
+    let text = fs::read_to_string(&path).ok()?;
+    let is_secret = |node: roxmltree::Node<'_, '_>| {
+        names_a_secret(node.tag_name().name())
+            || node.has_tag_name("httpHeaders")
+            || node.is_text() && node.text().is_some_and(|text| without_logins(text) != text)
+    };
+    roxmltree::Document::parse(&text).ok()?.descendants().any(is_secret).then_some(path)
 }
 
 fn mirrors(settings: &str) -> Option<String> {

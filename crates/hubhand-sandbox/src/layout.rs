@@ -82,7 +82,7 @@ impl Layout {
     }
 
     /// The rules about paths that `level` cannot hold commands to.
-    pub fn unenforced(&self, rules: &Rules, level: Level) -> Vec<Unenforced> {
+    pub fn unenforced(&self, rules: &Rules, level: Level, private: &Path) -> Vec<Unenforced> {
         let hidden: Vec<PathBuf> = real_paths(rules, &rules.hidden).collect();
         let read_only = rules.read_only.iter().map(|path| rules.resolve(path));
         let mut gaps: Vec<Unenforced> = read_only
@@ -94,9 +94,9 @@ impl Layout {
             Level::None => gaps.extend(hidden.into_iter().map(Unenforced::Hidden)),
             // Landlock only grants, so nothing in a writable folder can be held back.
             Level::Confined => {
-                for (path, access) in
-                    self.entries.iter().filter(|(path, _)| self.is_within_writable(path))
-                {
+                let is_gap =
+                    |path: &Path| self.is_within_writable(path) && !path.starts_with(private);
+                for (path, access) in self.entries.iter().filter(|(path, _)| is_gap(path)) {
                     match access {
                         Access::Hidden => gaps.push(Unenforced::Hidden(path.clone())),
                         Access::Read => gaps.push(Unenforced::ReadOnly(path.clone())),
@@ -179,7 +179,13 @@ fn private_paths(rules: &Rules) -> Vec<PathBuf> {
     paths.extend(toolchains::CREDENTIALS.iter().map(|path| home.join(path)));
     paths.extend(toolchains::SETTINGS.iter().map(|(path, _)| home.join(path)));
     paths.extend(toolchains::NAME_CREDENTIALS.iter().filter_map(|name| rules.path_in(name)));
-    let system_settings = toolchains::SYSTEM_SETTINGS.iter().map(PathBuf::from);
+    let prefixes = rules.paths_in("PATH").filter_map(Path::parent);
+    let of_installations =
+        prefixes.flat_map(|prefix| toolchains::INSTALLATION_SETTINGS.map(|name| prefix.join(name)));
+    let system_settings = toolchains::SYSTEM_SETTINGS
+        .iter()
+        .map(PathBuf::from)
+        .chain(of_installations.filter(|path| !path.starts_with(&rules.root)));
     paths.extend(
         system_settings
             .filter(|path| fs::read_to_string(path).is_ok_and(|text| holds_secrets(&text))),

@@ -17,18 +17,25 @@ const SECRET_WORDS: [&str; 10] = [
 pub(crate) fn names_a_secret(name: &str) -> bool {
     let name = name.trim_matches(|c: char| !c.is_alphanumeric() && c != '_').to_ascii_lowercase();
     let last_word = name.rsplit(|c: char| !c.is_alphanumeric()).next().unwrap_or_default();
-    SECRET_WORDS.iter().any(|word| name.contains(word))
-        || matches!(last_word, "key" | "pass" | "pwd" | "pat")
+    match last_word {
+        "key" | "pass" | "pwd" | "pat" => true,
+        // Cargo's `credential-provider` names a program.
+        "provider" | "providers" => false,
+        _ => SECRET_WORDS.iter().any(|word| name.contains(word)),
+    }
 }
 
-/// The text with `user:password@` taken out of every URL.
+/// The text with `user:password@` taken out of every URL. The user in `ssh://git@host` is no secret.
 pub(crate) fn without_logins(text: &str) -> String {
     let mut parts = text.split("://");
     let mut clean = parts.next().unwrap_or_default().to_owned();
     for part in parts {
         let end = part.find(|c: char| c == '/' || c.is_whitespace()).unwrap_or(part.len());
+        let login = part[..end]
+            .rfind('@')
+            .filter(|at| !clean.ends_with("ssh") || part[..*at].contains(':'));
         clean.push_str("://");
-        clean.push_str(part[..end].rfind('@').map_or(part, |at| &part[at + 1..]));
+        clean.push_str(login.map_or(part, |at| &part[at + 1..]));
     }
     clean
 }

@@ -1,7 +1,7 @@
 //! A running sandbox: probing for a level, running commands and stopping.
 
 use std::fs::{self, File};
-use std::io::{self, Seek};
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -86,7 +86,7 @@ impl Sandbox {
             Reach::Open | Reach::Closed => None,
         };
 
-        let mut unenforced = site.layout.unenforced(&site.rules, level);
+        let mut unenforced = site.layout.unenforced(&site.rules, level, site.private.path());
         if site.reach(level) == Reach::Closed {
             unenforced.extend(
                 site.rules.network.named_hosts().map(|entry| Unenforced::Network(entry.to_owned())),
@@ -169,20 +169,18 @@ impl Sandbox {
             return Err(RunError::NulCharacter);
         }
         let number = self.commands_run.fetch_add(1, Ordering::Relaxed) + 1;
-        let path = self.site.private.ours().join(format!("{number}.log"));
-        let mut file = File::options().read(true).write(true).create_new(true).open(&path)?;
+        let name = format!("{number}.log");
+        let (mut file, path) =
+            (self.site.private.create_file(&name)?, self.site.private.ours().join(name));
         let refusals = self.proxy.as_ref().map_or(0, Proxy::refusals);
 
         let exit_code = if command.len() > LONGEST_ARGUMENT {
-            let script = path.with_extension("sh");
-            fs::write(&script, command)?;
-            helper
-                .run(
-                    &format!(". '{}'", script.to_string_lossy().replace('\'', r"'\''")),
-                    &file,
-                    timeout,
-                )
-                .await?
+            self.site
+                .private
+                .create_file(&format!("{number}.sh"))?
+                .write_all(command.as_bytes())?;
+            let script = path.with_extension("sh").to_string_lossy().replace('\'', r"'\''");
+            helper.run(&format!(". '{script}'"), &file, timeout).await?
         } else {
             helper.run(command, &file, timeout).await?
         };

@@ -120,9 +120,10 @@ pub(crate) const SYSTEM_SETTINGS: &[&str] = &[
     "/etc/pip.conf",
     "/etc/uv/uv.toml",
     "/etc/xdg/pip/pip.conf",
-    "/usr/etc/npmrc",
-    "/usr/local/etc/npmrc",
 ];
+
+/// The same, beside a `bin` folder on `PATH`.
+pub(crate) const INSTALLATION_SETTINGS: [&str; 2] = ["etc/npmrc", "pip.conf"];
 
 /// Hidden even when a folder around them is granted. The rest of the home folder is hidden until it is granted.
 pub(crate) const CREDENTIALS: &[&str] = &[

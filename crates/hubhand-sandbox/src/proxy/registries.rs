@@ -213,7 +213,11 @@ impl<'a> Outside<'a> {
     async fn java(&self) -> String {
         let folder = self.site.private.unseen("ask");
         let pom = folder.join("pom.xml");
-        if fs::create_dir_all(&folder).and_then(|()| fs::write(&pom, EMPTY_POM)).is_err() {
+        // Maven takes options from the nearest `.mvn` above the project, which must be ours.
+        if fs::create_dir_all(folder.join(".mvn"))
+            .and_then(|()| fs::write(&pom, EMPTY_POM))
+            .is_err()
+        {
             return String::new();
         }
         let (pom, cache) =

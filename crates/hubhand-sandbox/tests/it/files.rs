@@ -148,3 +148,24 @@ async fn a_checkout_that_belongs_to_the_runners_user_is_writable() {
         shell.fails(&format!("cat {}", secret.display())).await;
     }
 }
+
+#[tokio::test]
+async fn output_is_not_led_astray_when_the_temp_folder_is_granted_whole() {
+    for mut machine in confining() {
+        for folder in ["temp", "outside"] {
+            fs::create_dir(machine.path(folder)).unwrap();
+        }
+        machine.set_path("TMPDIR", "temp");
+        machine.rules.writable.push(machine.path("temp"));
+        let shell = machine.start().await;
+        assert_eq!(shell.0.unenforced(), []);
+        shell
+            .say(&format!(
+                "cd $TMPDIR/.. && mv run old && ln -s {} run",
+                machine.path("outside").display()
+            ))
+            .await;
+        assert_eq!(shell.succeeds("echo kept").await, "kept\n");
+        assert_eq!(fs::read_dir(machine.path("outside")).unwrap().count(), 0);
+    }
+}

@@ -1,9 +1,9 @@
 //! A pretend runner in a temporary folder, and the levels at which each test runs.
-#![cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "most tests need Linux"))]
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::Read;
+#[cfg(target_os = "linux")]
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -13,7 +13,9 @@ use std::time::Duration;
 use hubhand_sandbox::{Level, Output, Rules, Sandbox, Wanted};
 use tempfile::TempDir;
 
+#[cfg(target_os = "linux")]
 pub const HELPER: &str = env!("CARGO_BIN_EXE_hubhand-sandbox-helper");
+#[cfg(target_os = "linux")]
 pub const SECRET: &str = "dummy-secret-0123456789";
 /// Only a test that is failing waits this long.
 pub const LONG: Duration = Duration::from_secs(60);
@@ -45,6 +47,7 @@ pub fn confining() -> impl Iterator<Item = Machine> {
     LEVELS.iter().flat_map(|level| [None, Some(4)].map(|abi| Machine::new(*level, abi)))
 }
 
+#[cfg(target_os = "linux")]
 pub fn at(level: Level) -> impl Iterator<Item = Machine> {
     confining().filter(move |machine| machine.level == level)
 }
@@ -88,6 +91,7 @@ impl Machine {
         self.set(name, self.path(path).to_str().unwrap());
     }
 
+    #[cfg(target_os = "linux")]
     pub fn write(&self, path: &str, content: &str) -> PathBuf {
         let path = self.path(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -96,6 +100,7 @@ impl Machine {
     }
 
     /// Writes a script, and puts its folder first on `PATH`.
+    #[cfg(target_os = "linux")]
     pub fn install(&mut self, path: &str, script: &str) -> PathBuf {
         let source = self.write(&format!("{path}.source"), &format!("#!/bin/sh\n{script}\n"));
         fs::set_permissions(&source, fs::Permissions::from_mode(0o755)).unwrap();

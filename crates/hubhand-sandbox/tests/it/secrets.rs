@@ -141,3 +141,48 @@ async fn a_link_in_the_checkout_grants_nothing() {
         machine.start().await.fails(&format!("cat bin/key || cat {}", secret.display())).await;
     }
 }
+
+#[tokio::test]
+async fn passwords_inside_an_installed_toolchain_are_closed() {
+    for mut machine in confining() {
+        for program in ["maven/bin/mvn", "maven/bin/java", "node/bin/node", "python/bin/python"] {
+            machine.install(program, "true");
+        }
+        let files = [
+            (
+                "maven",
+                "conf/settings.xml",
+                format!(
+                    "<settings><servers><server><password>{SECRET}</password></server></servers></settings>"
+                ),
+            ),
+            ("node", "etc/npmrc", format!("_auth={SECRET}")),
+            ("python", "pip.conf", format!("index-url = https://{SECRET}@mirror.test")),
+        ];
+        for (prefix, name, content) in &files {
+            machine.write(&format!("{prefix}/lib/library"), "library");
+            machine.write(&format!("{prefix}/{name}"), content);
+        }
+        let shell = machine.start().await;
+        for (prefix, name, _) in files {
+            let found = shell
+                .say(&format!("cd {}; cat lib/library {name}", machine.path(prefix).display()))
+                .await;
+            assert!(found.starts_with("library") && !found.contains(SECRET), "{found}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn cargo_keeps_its_home_when_its_settings_only_look_secret() {
+    for machine in confining() {
+        let settings = "[registries.own]\nindex = 'ssh://git@git.test/index'\ncredential-provider = 'cargo:token'\n";
+        let real = machine.write("home/.cargo/config.toml", settings);
+        let found = machine
+            .start()
+            .await
+            .succeeds("echo $CARGO_HOME/config.toml; cat $CARGO_HOME/config.toml")
+            .await;
+        assert_eq!(found, format!("{}\n{settings}", real.display()));
+    }
+}
