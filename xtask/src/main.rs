@@ -19,6 +19,7 @@ enum Task {
 }
 
 fn main() -> anyhow::Result<ExitCode> {
+    hubhand_sandbox::enter_helper_if_asked();
     match Task::parse() {
         Task::Conformance(args) => Ok(conformance::run(&args)),
         Task::Bench(args) => bench::run(&args).map(|()| ExitCode::SUCCESS),

@@ -1,11 +1,13 @@
 //! `cargo xtask bench`: measurements, one module each. They print figures and judge nothing.
 
+mod sandbox;
+
 use anyhow::{Context, Result};
 use clap::builder::PossibleValuesParser;
 
 type Bench = (&'static str, fn() -> Result<()>);
 
-const BENCHES: &[Bench] = &[];
+const BENCHES: &[Bench] = &[("sandbox", sandbox::run)];
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -2,6 +2,7 @@
 
 mod contracts;
 mod providers;
+mod toolchains;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -16,6 +17,7 @@ const CHECKS: &[Check] = &[
     ("contracts", contracts::run),
     ("aimock", providers::aimock::run),
     ("llama", providers::llama::run),
+    ("toolchains", toolchains::run),
 ];
 
 #[derive(clap::Args)]
