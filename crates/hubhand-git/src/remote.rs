@@ -137,6 +137,16 @@ impl Store {
         Ok(above.text().await?.lines().any(|commit| ends.contains(commit)))
     }
 
+    /// Whether the server would let this token push at all. Nothing is sent.
+    pub async fn may_push(&self, remote: &Remote) -> Result<bool> {
+        let output = remote
+            .reach(self.git(&["push", "--dry-run"]))
+            .args(["refs/none/*:refs/none/*"])
+            .output()
+            .await?;
+        Ok(Refusal::from_report(&text(&output.stderr)) != Some(Refusal::NoWriteAccess))
+    }
+
     /// Sets a branch on the server to `commit`. Sending the same push twice is harmless.
     pub async fn push(
         &self,

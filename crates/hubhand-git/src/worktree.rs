@@ -156,21 +156,28 @@ impl Worktree {
         Ok(())
     }
 
-    /// Gives a checkout that was taken over a throwaway `.git`, on `branch` at the starting commit.
+    /// The folders that commands must be able to read for a lent `.git` to work.
+    pub fn object_folders(&self) -> Vec<PathBuf> {
+        [self.store.path().join("objects")].into_iter().chain(self.borrowed.clone()).collect()
+    }
+
+    /// Gives a checkout that was taken over a fresh throwaway `.git`, on `branch` at the starting commit.
     ///
-    /// `known` are remote branches to show beside those that the checkout had. Returns the folders that
-    /// commands must be able to read for git to work.
-    pub fn lend_git(&self, branch: &str, known: &[(&str, &Oid)]) -> Result<Vec<PathBuf>> {
+    /// `known` are remote branches to show beside those that the checkout had.
+    pub fn lend_git(&self, branch: &str, known: &[(&str, &Oid)]) -> Result<()> {
         let folder = self.root.join(".git");
+        if self.shield.is_some() && folder.exists() {
+            fs::remove_dir_all(&folder)?;
+        }
+        // This fails if the folder is the user's own.
+        fs::create_dir(&folder)?;
         // Submodules' git folders left with the real `.git`, so git must not look for them.
         lay_out(
             &folder,
             &self.object_format,
             "[core]\nbare = false\n[diff]\nignoreSubmodules = all\n[gc]\nauto = 0\n",
         )?;
-        let objects: Vec<PathBuf> =
-            [self.store.path().join("objects")].into_iter().chain(self.borrowed.clone()).collect();
-        borrow_objects(&folder, &objects)?;
+        borrow_objects(&folder, &self.object_folders())?;
         for name in ["index", "shallow", "packed-refs", "info/exclude"] {
             copy_if_present(&self.store.path().join(name), &folder.join(name))?;
         }
@@ -189,7 +196,7 @@ impl Worktree {
             fs::create_dir_all(file.parent().unwrap_or(&folder))?;
             fs::write(file, format!("{commit}\n"))?;
         }
-        Ok(objects)
+        Ok(())
     }
 
     /// Moves a file out of a checkout that was taken over, until this value is dropped.

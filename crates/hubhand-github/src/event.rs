@@ -152,6 +152,11 @@ impl Event {
         self.comment.as_ref().or(self.review.as_ref())
     }
 
+    /// When it happened, by the server's clock.
+    pub fn time(&self) -> Option<Timestamp> {
+        self.remark().and_then(|remark| remark.updated_at).or_else(|| self.subject()?.updated_at)
+    }
+
     /// Whether it carries a pull request whose head is in another repository.
     pub fn is_from_fork(&self) -> bool {
         let Some(head) = self.pull_request.as_ref().and_then(|pull| pull.head.as_ref()) else {

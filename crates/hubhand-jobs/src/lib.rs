@@ -1,1 +1,32 @@
-//! Settings, the runner and the jobs of a whole GitHub agent.
+//! A whole GitHub agent as a library: checked [`Settings`], a [`Run`], its jobs, and the [`Record`] of what it did.
+//!
+//! [`Run::work_in`] does a task in a local checkout. A [`Desk`] answers an event of GitHub Actions.
+
+mod capture;
+mod crew;
+mod error;
+mod guidance;
+mod local;
+mod mention;
+mod prompts;
+mod record;
+mod report;
+mod run;
+mod secrets;
+mod settings;
+mod workshop;
+
+pub use error::{JobError, Result};
+pub use local::Task;
+pub use mention::{ARTIFACT_FOLDER, Desk, Workflow};
+pub use record::{
+    Activity, ChangedFile, Delivery, LeftOut, Mode, Record, ShellArguments, ShellCall, Status,
+    StopReason, Tokens, Turn,
+};
+pub use report::{Report, usage_line};
+pub use run::{Host, Run};
+pub use secrets::secrets_in;
+pub use settings::{
+    BranchPrefix, Environment, HarnessProfile, OPTIONS, OptionSpec, Role, Scope, Settings,
+    SettingsError, Specialist, advice_on_unknown,
+};

@@ -63,6 +63,11 @@ impl FromStr for Permissions {
 }
 
 impl Permissions {
+    /// Whether the rules allow `operation` on a file, given relative to the checkout.
+    pub fn permits(&self, operation: Operation, path: &str) -> bool {
+        self.denial(operation, path, false).is_none()
+    }
+
     /// Whether every rule denies, as a subagent's must.
     pub fn only_denies(&self) -> bool {
         self.0.iter().all(|rule| !rule.allows)

@@ -1,0 +1,80 @@
+//! `hubhand run`: a task in the current checkout.
+
+use std::io::IsTerminal;
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use hubhand_jobs::{Record, Run, Status, Task, usage_line};
+use hubhand_text::Secrets;
+
+use crate::Environment;
+use crate::console::{self, job_error, say, usage};
+use crate::options::Flags;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// What to do, in your own words
+    task: Vec<String>,
+    /// Print the run's record as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    options: Flags<true>,
+}
+
+pub(crate) async fn run(args: Args, environment: &Environment) -> anyhow::Result<ExitCode> {
+    let mut host = crate::host::host(environment)?;
+    if std::io::stdin().is_terminal() {
+        host.confirm_command = Some(Arc::new(confirm_command));
+    }
+    let instruction = args.task.join(" ");
+    if instruction.trim().is_empty() {
+        return Err(usage("Say what to do, as in: hubhand run \"fix the failing test\""));
+    }
+    let run = Run::new(args.options.settings()?, host);
+    let task = Task { instruction, ..Task::default() };
+    let record = run.work_in(Path::new("."), task).await.map_err(job_error)?;
+    show(&record, args.json, &run.host.secrets)
+}
+
+fn confirm_command(command: &str) -> bool {
+    say(&format!("\n{command}\n\nRun this with no sandbox? [y/N]"));
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer).is_ok()
+        && ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
+}
+
+/// Prints a finished run, and gives its exit code. Work that a limit cut short is not a success here.
+pub(crate) fn show(record: &Record, json: bool, secrets: &Secrets) -> anyhow::Result<ExitCode> {
+    if json {
+        console::print_json(&record.to_json(secrets))?;
+    } else {
+        let parts: Vec<&str> = [&record.summary, &record.diff]
+            .into_iter()
+            .flatten()
+            .map(|part| part.trim_end())
+            .collect();
+        if !parts.is_empty() {
+            console::print(&secrets.redact(&parts.join("\n\n")));
+        }
+    }
+    if let Some(detail) = &record.stop_detail {
+        say(&secrets.redact(&format!(
+            "Stopped early: {detail}. The edits so far are in the working tree."
+        )));
+    }
+    if let Some(error) = &record.error {
+        say(&secrets.redact(&format!("error: {error}")));
+    }
+    if let Some(usage) = usage_line(record) {
+        let sandbox =
+            record.sandbox.map(|level| format!(" · sandbox: {level}")).unwrap_or_default();
+        say(&format!("{} · {usage}{sandbox}", record.model));
+    }
+    Ok(if record.status == Status::Success && record.stop_reason.is_none() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
+}
