@@ -5,6 +5,7 @@
 //! write, the program's own included, is sent by an [`Executor`]. This crate never calls a model.
 
 mod apply;
+pub mod approval;
 mod clean;
 mod code;
 mod compose;
