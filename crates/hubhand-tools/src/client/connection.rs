@@ -185,10 +185,13 @@ impl Connection {
 
     /// The innermost cause, since the outer ones only name the library's types.
     fn explain(&self, mut error: &(dyn Error + 'static)) -> String {
-        if let Some(ClientInitializeError::TransportError { error: inner, .. }) =
-            error.downcast_ref()
-        {
-            error = inner;
+        match error.downcast_ref::<ClientInitializeError>() {
+            Some(refusal) if refusal.is_authorization_required() => {
+                return "it refused the credentials. Give it a valid `Authorization` in `headers`"
+                    .into();
+            }
+            Some(ClientInitializeError::TransportError { error: inner, .. }) => error = inner,
+            _ => {}
         }
         while let Some(source) = error.source() {
             error = source;

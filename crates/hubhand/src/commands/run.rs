@@ -8,9 +8,11 @@ use std::sync::Arc;
 use hubhand_jobs::{Record, Run, Status, Task, usage_line};
 use hubhand_text::Secrets;
 
+use super::tools::PresetArgs;
 use crate::Environment;
 use crate::console::{self, job_error, say, usage};
 use crate::options::Flags;
+use crate::repository::RepoArgs;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -19,6 +21,10 @@ pub(crate) struct Args {
     /// Print the run's record as JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    repo: RepoArgs,
+    #[command(flatten)]
+    github: PresetArgs,
     #[command(flatten)]
     options: Flags<true>,
 }
@@ -33,7 +39,9 @@ pub(crate) async fn run(args: Args, environment: &Environment) -> anyhow::Result
         return Err(usage("Say what to do, as in: hubhand run \"fix the failing test\""));
     }
     let run = Run::new(args.options.settings()?, host);
-    let task = Task { instruction, ..Task::default() };
+    let equipment = args.github.equip(&args.repo, &run, &instruction, environment).await?;
+    let (tools, system) = equipment.unwrap_or_default();
+    let task = Task { instruction, tools, system };
     let record = run.work_in(Path::new("."), task).await.map_err(job_error)?;
     show(&record, args.json, &run.host.secrets)
 }

@@ -5,3 +5,4 @@ mod action;
 mod generated;
 mod run;
 mod support;
+mod tools;

@@ -123,10 +123,8 @@ async fn serve_http(
         .with_context(|| format!("Cannot listen on {address}; choose another port"))?;
     if let Some(token) = &token {
         secrets.add(token);
-        say(&format!(
-            "Authorization: Bearer {}",
-            if given.is_some() { &format!("${TOKEN_VARIABLE}") } else { token }
-        ));
+        let shown = if given.is_some() { format!("${TOKEN_VARIABLE}") } else { token.clone() };
+        say(&format!("Authorization: Bearer {shown}"));
     }
     say(&format!("Serving MCP at http://{}/mcp", listener.local_addr()?));
     Ok(server.serve_http(listener, token.as_deref()).await?)

@@ -47,9 +47,13 @@ impl PresetArgs {
     ) -> anyhow::Result<Option<(Vec<Arc<dyn Tool>>, String)>> {
         let Some(names) = &self.preset else {
             let unused = usage(
-                "Guardrails and commit credits apply to GitHub tools. Add --preset, or leave them out.",
+                "--dry-run, guardrails and commit credits apply to GitHub tools, and not to edits here. Add --preset.",
             );
-            return if self.guard == GuardArgs::default() { Ok(None) } else { Err(unused) };
+            return if self.dry_run || self.guard != GuardArgs::default() {
+                Err(unused)
+            } else {
+                Ok(None)
+            };
         };
         let (presets, rules) = (presets(names)?, self.approval.clone().unwrap_or_default());
         if self.evaluation_model.is_some() && presets.is_some() && !rules.uses(Rule::Auto) {
