@@ -199,10 +199,14 @@ fn serve(shared: &Shared, request: Request) -> Reply {
             Effect::After(_) => {}
         }
     }
-    let injected = instead.is_some() || afterwards.is_some();
+    let replaced = instead.is_some() || afterwards.is_some();
     let reply = instead
         .unwrap_or_else(|| answer(&mut shared.world(), &request).unwrap_or_else(Reply::from));
     let reply = with_common_headers(&mut shared.world(), &request, afterwards.unwrap_or(reply));
+    let shown = if let Body::Json(value) = &reply.body { value.clone() } else { Value::Null };
+    let missed = &shown["errors"][0]["extensions"]["fieldName"];
+    let injected =
+        replaced || shared.world().removed_fields.iter().any(|(_, field)| missed == field);
     shared.log().push(Exchange {
         at,
         token: request.token(),
@@ -214,7 +218,7 @@ fn serve(shared: &Shared, request: Request) -> Reply {
         body: request.body,
         write,
         status: reply.status,
-        reply: if let Body::Json(value) = &reply.body { value.clone() } else { Value::Null },
+        reply: shown,
         injected,
     });
     for effect in &effects {

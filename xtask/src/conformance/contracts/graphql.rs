@@ -56,6 +56,12 @@ impl Schema {
             Ok((document, operation))
         });
         match found {
+            Ok(_) if exchange.reply["errors"][0]["extensions"]["code"] == "undefinedField" => {
+                verdict.reply.push(format!(
+                    "the stand-in lacks {}",
+                    exchange.reply["errors"][0]["extensions"]["fieldName"]
+                ));
+            }
             Ok((document, operation)) => {
                 let reading = Reading {
                     types: &self.types,

@@ -8,10 +8,12 @@ use super::{Exchange, Verdict};
 
 const JSON_SCHEMA: &str = "content/application~1json/schema";
 
-/// Where the description itself is wrong: an operation, and the problem that it wrongly finds.
+/// Where the description itself is wrong: an operation, and the end of the problem that it wrongly finds.
 const ERRATA: &[(&str, &str)] = &[
     // GitHub documents this filter. The package keeps an older copy of the operation.
     ("GET /repos/{owner}/{repo}/code-scanning/alerts", "severity is not a described parameter"),
+    // The text beside the schema says that null deletes a file.
+    ("PATCH /gists/{gist_id}", "want object, but got null"),
     // An issue without a body has null there, in a search as everywhere else.
     ("GET /search/issues", "/items/*/body want string, but got null"),
     // The account is a user or an enterprise, and is described as both at once.
@@ -37,7 +39,9 @@ pub fn judge(description: &mut Description, exchange: &Exchange) -> Result<Verdi
     let mut reply = judge_reply(description, &operation, exchange)?;
     let operation = format!("{} {}", exchange.method, operation.template);
     for problems in [&mut request, &mut reply] {
-        problems.retain(|problem| !ERRATA.contains(&(&operation, problem)));
+        problems.retain(|problem| {
+            !ERRATA.iter().any(|(name, end)| *name == operation && problem.ends_with(end))
+        });
     }
     Ok(Verdict { operation, request, reply, refused })
 }

@@ -22,7 +22,7 @@ struct Mutation<'a> {
 
 pub fn run(world: &mut World, caller: &Caller, name: &str, input: &Value) -> Outcome<Out> {
     let mut mutation = Mutation { world, caller, login: &caller.login, input };
-    let payload = match name {
+    let nodes = match name {
         "addReaction" => return mutation.react(),
         "minimizeComment" => mutation.minimize(Some(input.required("classifier")?.to_lowercase())),
         "unminimizeComment" => mutation.minimize(None),
@@ -51,11 +51,12 @@ pub fn run(world: &mut World, caller: &Caller, name: &str, input: &Value) -> Out
         "createCommitOnBranch" => mutation.commit(),
         _ => return Ok(Out::Unknown),
     };
-    let fields = payload?.into_iter().map(|(name, node)| (name, Out::Node(node)));
-    Ok(Out::Object(
-        "Payload",
-        fields.chain([("clientMutationId", leaf(&input["clientMutationId"]))]).collect(),
-    ))
+    Ok(payload(input, nodes?.into_iter().map(|(name, node)| (name, Out::Node(node))).collect()))
+}
+
+fn payload(input: &Value, mut fields: Vec<(&'static str, Out)>) -> Out {
+    fields.push(("clientMutationId", leaf(&input["clientMutationId"])));
+    Out::Object("Payload", fields)
 }
 
 fn wrong_type(field: &str) -> Refusal {
@@ -103,7 +104,7 @@ impl Mutation<'_> {
         let known = REACTIONS.into_iter().find(|(_, known)| *known == spelling);
         self.world.react(subject, self.login, known.ok_or_else(|| wrong_type("content"))?.0);
         let reaction = Out::Object("Reaction", vec![("content", leaf(spelling))]);
-        Ok(Out::Object("Payload", vec![("reaction", reaction), ("subject", Out::Node(node))]))
+        Ok(payload(self.input, vec![("reaction", reaction), ("subject", Out::Node(node))]))
     }
 
     fn minimize(&mut self, reason: Option<String>) -> Payload {

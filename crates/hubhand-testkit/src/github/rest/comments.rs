@@ -26,11 +26,11 @@ pub(super) const ROUTES: &[Route] = &[
 
 pub(super) fn show(call: &Call, comment: Id) -> Value {
     let comment = &call.world.comments[comment];
-    if comment.review.is_some() {
+    call.rendered(if comment.review.is_some() {
         call.world.diff_comment_json(comment)
     } else {
         call.world.comment_json(comment)
-    }
+    })
 }
 
 pub(super) fn page(call: &Call, mut comments: Vec<&Comment>) -> Outcome {

@@ -14,6 +14,8 @@ pub(super) const ROUTES: &[Route] = &[
     ("GET ~/issues/{number}", |call| ok(show(call, call.issue(Read)?))),
     ("PATCH ~/issues/{number}", update),
     ("GET ~/issues/{number}/events", list_events),
+    ("PUT ~/issues/{number}/lock", |call| set_lock(call, true)),
+    ("DELETE ~/issues/{number}/lock", |call| set_lock(call, false)),
     ("GET ~/assignees/{login}", check_assignee),
     ("POST ~/issues/{number}/assignees", add_assignees),
     ("DELETE ~/issues/{number}/assignees", remove_assignees),
@@ -32,7 +34,7 @@ pub(super) const ROUTES: &[Route] = &[
 ];
 
 fn show(call: &Call, issue: Id) -> Value {
-    call.world.issue_json(&call.world.issues[issue])
+    call.rendered(call.world.issue_json(&call.world.issues[issue]))
 }
 
 fn page(call: &Call, issues: Vec<&Issue>) -> Outcome {
@@ -180,6 +182,12 @@ fn list_events(call: &mut Call) -> Outcome {
     let issue = call.issue(Read)?;
     let events: Vec<_> = call.world.events.values().filter(|event| event.issue == issue).collect();
     call.page(&events, &|event| call.world.event_json(event))
+}
+
+fn set_lock(call: &mut Call, locked: bool) -> Outcome {
+    let issue = call.issue(Write)?;
+    call.world.touch(issue).locked = locked;
+    no_content()
 }
 
 fn check_assignee(call: &mut Call) -> Outcome {

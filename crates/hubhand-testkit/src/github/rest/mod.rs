@@ -144,6 +144,17 @@ impl<'a> Call<'a> {
         self.request.header("accept").contains(media_type)
     }
 
+    /// Adds `body_html` to an issue or comment if the request asks for it. Nothing is sanitized.
+    fn rendered(&self, mut shown: Value) -> Value {
+        if self.accepts(".full+json") || self.accepts(".html+json") {
+            let mut options = comrak::Options::default();
+            options.render.r#unsafe = true;
+            shown["body_html"] =
+                comrak::markdown_to_html(shown["body"].as_str().unwrap_or(""), &options).into();
+        }
+        shown
+    }
+
     fn login(&self) -> &'a str {
         &self.caller.login
     }

@@ -14,6 +14,8 @@ pub(super) const ROUTES: &[Route] = &[
     ("POST /user/repos", |call| create(call, call.login())),
     ("POST /orgs/{owner}/repos", |call| create(call, &organization(call, &call.param("owner"))?)),
     ("POST ~/forks", fork),
+    ("GET ~/collaborators", list_collaborators),
+    ("GET /orgs/{owner}/teams/{team}/members", list_team_members),
     ("GET ~/collaborators/{login}/permission", get_permission),
     ("GET ~/actions/permissions/workflow", get_workflow_permissions),
     ("GET ~/branches", list_branches),
@@ -95,6 +97,33 @@ fn fork(call: &mut Call) -> Outcome {
         None => call.world.fork(parent, &owner, &name, login)?,
     };
     Ok(Reply::json(202, call.world.full_repo_json(fork)))
+}
+
+fn list_collaborators(call: &mut Call) -> Outcome {
+    let roles = call.world.repos[call.visible_repo()?].roles.iter();
+    call.page(&roles.filter(|(_, role)| **role > Role::None).collect::<Vec<_>>(), &|(
+        login,
+        role,
+    )| {
+        let name = format!("{role:?}").to_lowercase();
+        call.world
+            .user_json(login)
+            .and(json!({"role_name": name, "permissions": permissions_json(**role)}))
+    })
+}
+
+fn list_team_members(call: &mut Call) -> Outcome {
+    if !call.caller.permissions.grant("members", Read) {
+        return Err(call.caller.lacks("members", Read));
+    }
+    let world = &*call.world;
+    let mut owned =
+        world.repos.values().filter(|repo| repo.owner.eq_ignore_ascii_case(&call.param("owner")));
+    let team = owned
+        .find_map(|repo| world.teams.named(repo.id, &call.param("team")))
+        .ok_or_else(Refusal::not_found)?;
+    let members: Vec<_> = world.memberships.iter().filter(|(id, _)| *id == team.id).collect();
+    call.page(&members, &|(_, login)| world.user_json(login))
 }
 
 fn get_permission(call: &mut Call) -> Outcome {

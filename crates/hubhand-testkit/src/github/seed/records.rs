@@ -45,6 +45,14 @@ impl Repo {
         world.teams.insert(team.id, team);
     }
 
+    /// Puts a person in a team that is defined.
+    pub fn add_team_member(&self, slug: &str, login: &str) {
+        let mut world = self.world();
+        let team = world.teams.named(self.id, slug).expect("the team is defined").id;
+        world.sign_up(login);
+        world.memberships.push((team, login.into()));
+    }
+
     /// Defines a discussion category and gives its node id.
     pub fn add_category(&self, name: &str) -> String {
         let mut world = self.world();

@@ -19,8 +19,8 @@ pub const COPILOT_REVIEWER: &str = "copilot-pull-request-reviewer[bot]";
 /// A deleted account. What it wrote has a null author.
 pub const GHOST: &str = "ghost";
 
-const SCOPES: &str = "actions administration checks contents discussions gists issues notifications pull_requests \
-    secret_scanning_alerts security_events statuses vulnerability_alerts workflows";
+const SCOPES: &str = "actions administration checks contents discussions gists issues members notifications \
+    pull_requests secret_scanning_alerts security_events statuses vulnerability_alerts workflows";
 
 /// What a person may do in a repository.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -135,6 +135,8 @@ pub(super) struct World {
     pub categories: Table<Named>,
     pub issue_types: Table<Named>,
     pub teams: Table<Named>,
+    /// The id of a team and a login.
+    pub memberships: Vec<(Id, String)>,
     pub fields: Table<Field>,
     pub runs: Table<Run>,
     pub statuses: Table<Status>,

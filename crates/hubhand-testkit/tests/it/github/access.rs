@@ -103,3 +103,17 @@ fn an_enterprise_host_keeps_its_three_addresses_apart() {
     );
     scene.send("POST /graphql", json!({"query": "{ viewer { login } }"})).expect(404);
 }
+
+#[test]
+fn collaborators_and_team_members_are_listed() {
+    let mut scene = Scene::new();
+    scene.repo.add_team("core");
+    scene.repo.add_team_member("core", "maintainer");
+    assert_eq!(super::column(&scene.get("~/collaborators"), "role_name"), json!(["admin"]));
+    scene.ask("GET /orgs/acme/teams/core/members").expect(403);
+    scene.token = scene.github.personal_token("maintainer");
+    assert_eq!(
+        super::column(&scene.get("/orgs/acme/teams/core/members"), "login"),
+        json!(["maintainer"])
+    );
+}

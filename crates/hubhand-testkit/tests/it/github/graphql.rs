@@ -9,7 +9,9 @@ fn mutate(scene: &Scene, name: &str, input: Value) -> Value {
     let query = format!(
         "mutation($input: {input_type}!) {{ {name}(input: $input) {{ clientMutationId }} }}"
     );
-    scene.graphql(&query, json!({"input": input}))["errors"][0]["type"].clone()
+    let reply = scene.graphql(&query, json!({"input": input}));
+    assert!(reply["data"].is_object(), "{reply}");
+    reply["errors"][0]["type"].clone()
 }
 
 #[test]
@@ -136,7 +138,10 @@ fn a_reaction_shows_in_its_group() {
     let scene = Scene::new();
     let issue = scene.repo.issue(scene.repo.open_issue("outsider", "Broken", "")).id;
     let id = scene.repo.node_id(issue);
-    mutate(&scene, "addReaction", json!({"subjectId": id, "content": "EYES"}));
+    assert_eq!(
+        mutate(&scene, "addReaction", json!({"subjectId": id, "content": "EYES"})),
+        Value::Null
+    );
     let query = "query($id: ID!) { node(id: $id) { ... on Reactable { reactionGroups { content viewerHasReacted } } } }";
     let groups = scene.graphql(query, json!({"id": id}))["data"]["node"]["reactionGroups"].take();
     assert_eq!(groups[7], json!({"content": "EYES", "viewerHasReacted": true}));
