@@ -65,7 +65,8 @@ impl Minter {
     pub(super) fn new(app: App) -> Result<Self> {
         // Secret stores often hold the key on one line, with `\n` typed out.
         let pem = app.private_key.expose_secret().replace("\\n", "\n");
-        let key = EncodingKey::from_rsa_pem(pem.trim().as_bytes()).map_err(unusable_key)?;
+        let key = EncodingKey::from_rsa_pem(pem.trim_start_matches('\u{feff}').trim().as_bytes())
+            .map_err(unusable_key)?;
         Ok(Self { app, key, minted: Mutex::default() })
     }
 

@@ -89,15 +89,17 @@ impl<'a> Graphql<'a> {
                 let request = self.request().body(body);
                 let reply = request.send().await?;
                 let complaint = Complaint::of(&reply);
-                match graphql_error(&complaint) {
-                    Some(Error::Unsupported { .. }) if self.drop_unknown(&complaint) => continue,
-                    Some(error) => return Err(error),
-                    None => {}
-                }
-                return match lookup(&request.json(&reply)?["data"], &path).into_owned() {
-                    Value::Null if request.writes => Err(request.no_answer("an empty reply")),
-                    Value::Null => Err(Error::NotFound { message: path.replace('.', " > ") }),
-                    found => Ok(found),
+                let found = lookup(&request.json(&reply)?["data"], &path).into_owned();
+                // An error below a mutation's own field arose after the change was made.
+                let in_payload = complaint.details().iter().any(|it| it["path"][1].is_string());
+                return match (graphql_error(&complaint), found) {
+                    (Some(Error::Unsupported { .. }), _) if self.drop_unknown(&complaint) => {
+                        continue;
+                    }
+                    (Some(error), _) if !(request.writes && in_payload) => Err(error),
+                    (_, Value::Null) if request.writes => Err(request.no_answer("an empty reply")),
+                    (_, Value::Null) => Err(Error::NotFound { message: path.replace('.', " > ") }),
+                    (_, found) => Ok(found),
                 };
             }
         }

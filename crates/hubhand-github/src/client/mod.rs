@@ -94,7 +94,7 @@ impl Client {
     }
 
     /// The same connection, with searches and notifications confined to the repositories that
-    /// match one of `patterns` (see [`Repo::matches`]).
+    /// match one of `patterns` (see [`Repo::matches`]). It follows no move to another repository.
     pub fn searching_only(&self, patterns: &[String]) -> Self {
         let confined = !patterns.iter().any(|pattern| pattern == "*");
         Self { search_scope: confined.then(|| patterns.into()), ..self.clone() }

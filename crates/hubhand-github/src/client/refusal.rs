@@ -144,7 +144,8 @@ pub(super) fn judge(request: &Request<'_>, reply: Reply) -> Result<Reply, Setbac
 }
 
 fn too_fast(message: &str) -> bool {
-    let signs = ["secondary rate limit", "rate limit exceeded", "abuse detection", "too quickly"];
+    let signs =
+        ["secondary rate limit", "rate limit exceeded", "abuse detection", "submitted too quickly"];
     let message = message.to_ascii_lowercase();
     signs.iter().any(|sign| message.contains(sign))
 }

@@ -120,14 +120,17 @@ impl Request<'_> {
             let mut limit_waits = 0;
             let mut minter = github.identity.token.minter();
             loop {
+                let token = github.token().await?;
+                let turn = if self.writes { Some(transport.writing.lock().await) } else { None };
                 if let Some(rest) = transport.blocked_for() {
+                    drop(turn);
                     if rest > patience.duration(left) {
                         let message = "an earlier request is waiting it out".into();
                         return Err(Error::RateLimited { message, seconds: rest.as_secs() + 1 });
                     }
                     tokio::time::sleep(rest).await;
+                    continue;
                 }
-                let token = github.token().await?;
                 let (seconds, error) = match self.try_once(&token).await {
                     Ok(reply) => return Ok(reply),
                     Err(Setback::Final(error)) => match (&error, minter.take()) {
@@ -149,6 +152,7 @@ impl Request<'_> {
                         (wait, Error::RateLimited { message, seconds })
                     }
                 };
+                drop(turn);
                 let seconds = seconds.filter(|seconds| *seconds <= left).ok_or(error)?;
                 left -= seconds;
                 tokio::time::sleep(patience.duration(seconds)).await;
@@ -158,10 +162,6 @@ impl Request<'_> {
     }
 
     async fn try_once(&self, token: &str) -> Result<Reply, Setback> {
-        let _turn = match self.writes {
-            true => Some(self.github.shared.transport.writing.lock().await),
-            false => None,
-        };
         let mut url = self.url()?;
         for _ in 0..MAX_REDIRECTS {
             let reply = self.exchange(&url, token).await?;
@@ -184,6 +184,13 @@ impl Request<'_> {
                 || downloads && (to.scheme() == "https" || to.scheme() == from.scheme())
         };
         let to = reply.header(LOCATION.as_str()).and_then(|location| from.join(location).ok());
+        // A transferred issue leads to its new repository, which may be a private one.
+        let repositories = format!("{}/repos", self.github.endpoints().api());
+        if self.github.search_scope().is_some()
+            && to.as_ref().is_some_and(|to| to.as_str().starts_with(&repositories))
+        {
+            return Err(Error::NotFound { message: format!("{} has moved", self.label()) });
+        }
         to.filter(allowed).ok_or_else(|| Error::Unavailable {
             message: format!("{}: redirected away from the configured server", self.label()),
         })

@@ -110,8 +110,12 @@ impl<T: Param> Field for T {
     }
 }
 
-/// Adds a field to an operation's JSON form, unless it is absent.
-pub(crate) fn put(field: &str, value: &dyn ToJson, out: &mut Map<String, Value>) {
+/// Adds a field that only programs set. Unset, it stays out, so that a tool's input parses again.
+pub(crate) fn put_if_set(field: &str, value: &dyn ToJson, out: &mut Map<String, Value>) {
+    put(field, &value.to_json().filter(|value| value != false), out);
+}
+
+fn put(field: &str, value: &dyn ToJson, out: &mut Map<String, Value>) {
     out.extend(value.to_json().map(|value| (camel_case(field), value)));
 }
 
@@ -244,7 +248,7 @@ macro_rules! input {
             fn put(&self, out: &mut serde_json::Map<String, serde_json::Value>) {
                 $($crate::declare::Field::put(&self.$required, stringify!($required), out);)*
                 $($($crate::declare::Field::put(&self.$optional, stringify!($optional), out);)*)?
-                $($($crate::declare::put(stringify!($own), &self.$own, out);)*)?
+                $($($crate::declare::put_if_set(stringify!($own), &self.$own, out);)*)?
             }
         }
     };

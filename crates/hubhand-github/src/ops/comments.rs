@@ -55,7 +55,7 @@ reads! {
 
     /// Find the repository of a comment's node id.
     LocateComment(node_id: String) -> CommentPlace {
-        needs: [Issues: Read],
+        needs: [Issues: Read, PullRequests: Read, Discussions: Read],
         read: |op, github| {
             let query = "query($id: ID!) { node(id: $id) { __typename
                 ... on Comment { author { __typename login } }

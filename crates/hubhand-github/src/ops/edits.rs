@@ -119,8 +119,9 @@ impl CreateOrUpdateFile {
     async fn write(&self, github: &Client) -> Result<WrittenFile> {
         let branch = ref_or_default(github, &self.repo, self.branch.as_ref()).await?;
         let head = match branch_ref(github, &self.repo, &branch).await {
-            // GitHub's answer for a repository with no commits.
+            // A repository with no commits has no default branch yet.
             Err(Error::Conflict { .. }) => None,
+            Err(Error::NotFound { .. }) if self.branch.is_none() => None,
             head => Some(head?.sha),
         };
         let (path, sha) = (self.path.clone(), blob_sha(self.content.as_bytes()));

@@ -77,7 +77,7 @@ writes! {
 
     /// Turn off a pull request's auto-merge.
     DisablePullRequestAutoMerge(repo: Repo, pull_number: u64) -> PullRequest {
-        needs: [PullRequests: Write],
+        needs: [PullRequests: Write, Contents: Write],
         tool: "number url autoMerge",
         targets: |op, targets| targets.and(Unnamed::BaseOfPull(op.pull_number)),
         effect: Replaces,
