@@ -17,6 +17,7 @@ const NPM_PACKAGES: &[&str] = &[
     "@octokit/graphql-schema@16.0.0",
     "@octokit/openapi@24.0.0",
     "@octokit/webhooks-examples@7.6.1",
+    "emulate@0.12.2",
 ];
 
 const CONDA_PACKAGES: &[&str] = &["act=0.2.87", "actionlint=1.7.12", "nodejs=24", "zizmor=1.23.1"];

@@ -1,6 +1,8 @@
 //! `cargo xtask conformance`: checks against independent counterparts, one module each.
 
 mod contracts;
+mod emulate;
+mod mcp;
 mod providers;
 mod toolchains;
 
@@ -15,9 +17,11 @@ type Check = (&'static str, fn(&Args, &mut Tally) -> Result<()>);
 
 const CHECKS: &[Check] = &[
     ("contracts", contracts::run),
+    ("emulate", emulate::run),
     ("aimock", providers::aimock::run),
     ("llama", providers::llama::run),
     ("toolchains", toolchains::run),
+    ("mcp", mcp::run),
 ];
 
 #[derive(clap::Args)]
