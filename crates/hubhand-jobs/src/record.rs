@@ -215,10 +215,26 @@ pub struct Activity {
     /// Set on a result that is an error or a denial.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
+    /// On a call, its command, path or other telling argument.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
+    /// On a result, what the model read. Kept only with `record_tool_output`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
 }
 
 impl Activity {
     pub(crate) const DENIED: &str = "denied";
+
+    /// The argument that says most about a call, as one short line with no secret.
+    pub fn subject_of(call: &hubhand_agent::Call, secrets: &Secrets) -> String {
+        const TELLING: [&str; 8] =
+            ["command", "file_path", "pattern", "path", "title", "message", "description", "name"];
+        let telling = TELLING.iter().find_map(|name| call.input.get(name)?.as_str());
+        let text = telling.map_or_else(|| call.input.to_string(), str::to_owned);
+        // Secrets go first, since cutting a line could leave half of one.
+        hubhand_text::shorten(&secrets.redact(&hubhand_text::one_line(&text)), 160).into_owned()
+    }
 }
 
 /// One billed model request.

@@ -210,6 +210,7 @@ impl Run {
             id: call.id.clone(),
             at_ms,
             problem: problem.map(str::to_owned),
+            ..Activity::default()
         };
         match event {
             Event::Usage { model, usage, spent } => self.update(|record| {
@@ -223,7 +224,9 @@ impl Run {
                 });
             }),
             Event::ToolStart(call) => {
-                self.update(|record| record.activities.push(activity("tool_call", call, None)))
+                let subject = Some(Activity::subject_of(call, &self.host.secrets));
+                let started = Activity { subject, ..activity("tool_call", call, None) };
+                self.update(|record| record.activities.push(started));
             }
             Event::ToolEnd { call, result, .. } => {
                 let problem = match result.status {
@@ -231,9 +234,9 @@ impl Run {
                     CallStatus::Denied => Some(Activity::DENIED),
                     _ => Some("failed"),
                 };
-                self.update(|record| {
-                    record.activities.push(activity("tool_result", call, problem))
-                });
+                let output = self.settings.record_tool_output.then(|| result.text.clone());
+                let ended = Activity { output, ..activity("tool_result", call, problem) };
+                self.update(|record| record.activities.push(ended));
             }
             Event::Plan(plan) => self.update(|record| record.plan = plan.to_vec()),
             Event::Warning(warning) => self.update(|record| record.note(warning)),

@@ -3,17 +3,13 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Context;
-use hubhand_agent::{Call, CallStatus, Event, MAIN_AGENT, Observer, TodoStatus};
-use hubhand_jobs::Host;
+use hubhand_agent::{CallStatus, Event, MAIN_AGENT, Observer, TodoStatus};
+use hubhand_jobs::{Activity, Host};
 use hubhand_text::{Secrets, one_line, shorten};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::Environment;
 use crate::console::say;
-
-/// The arguments that say most about a call.
-const TELLING_ARGUMENTS: [&str; 8] =
-    ["command", "file_path", "pattern", "path", "title", "message", "description", "name"];
 
 /// A host that prints progress, and that ends the run in good order on SIGINT or SIGTERM.
 pub(crate) fn host(environment: &Environment) -> anyhow::Result<Host> {
@@ -47,7 +43,7 @@ fn progress(secrets: Secrets) -> Observer {
                 if call.name == "write_todos" {
                     return;
                 }
-                format!("→ {}", brief(&describe(call)))
+                format!("→ {} {}", brief(&call.name), Activity::subject_of(call, &secrets))
             }
             Event::ToolEnd { result, .. } if result.status != CallStatus::Done => {
                 format!("  ✗ {}", brief(&result.text))
@@ -70,9 +66,4 @@ fn progress(secrets: Secrets) -> Observer {
         };
         say(&if agent == MAIN_AGENT { line } else { format!("[{agent}] {line}") });
     })
-}
-
-fn describe(call: &Call) -> String {
-    let telling = TELLING_ARGUMENTS.iter().find_map(|name| call.input.get(name)?.as_str());
-    format!("{} {}", call.name, telling.map_or_else(|| call.input.to_string(), str::to_owned))
 }

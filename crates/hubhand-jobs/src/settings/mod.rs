@@ -161,6 +161,8 @@ options! {
     Agent shell_timeout_seconds: u32 = "600";
     /// JSON rules that allow or deny reading and writing of paths.
     Agent filesystem_permissions: Permissions = "";
+    /// Keep what each tool answered in the run's record. Anyone can download a public repository's artifacts.
+    Agent record_tool_output: bool = "false";
 
     /// MCP servers whose tools the agent gets, as JSON.
     Agent mcp_config: Option<McpConfig> = "";
