@@ -102,8 +102,8 @@ impl Workshop {
     /// What saves the model its first few calls.
     pub(crate) fn orientation(&self) -> String {
         let overview = self.workspace.overview();
-        let toolchains = (!overview.toolchains.is_empty())
-            .then(|| format!("Toolchains: {}", overview.toolchains.join(", ")));
+        let named: Vec<String> = overview.toolchains.iter().map(ToString::to_string).collect();
+        let toolchains = (!named.is_empty()).then(|| format!("Toolchains: {}", named.join(", ")));
         let briefing = self
             .sandbox
             .as_ref()

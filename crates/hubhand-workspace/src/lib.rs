@@ -12,7 +12,7 @@ mod walk;
 mod workspace;
 
 pub use journal::{Entry, Outcome};
-pub use overview::Overview;
+pub use overview::{Overview, Toolchain};
 pub use permissions::{Operation, Permissions, PermissionsError};
 pub use tools::{Confirm, Shell};
 pub use workspace::{OpenError, Options, Protected, Workspace};

@@ -3,7 +3,7 @@
 use cap_std::fs::Dir;
 use hubhand_text::{one_line, shorten};
 
-use crate::place::{join, open_folder, open_subfolder};
+use crate::place::{open_folder, open_subfolder};
 use crate::walk::{Ignores, Item};
 use crate::workspace::Workspace;
 
@@ -52,8 +52,25 @@ const MANIFESTS: &[(&str, &str, &str)] = &[
 pub struct Overview {
     /// One line, such as `src/ (12 files), vendor/ (300+ files), Cargo.toml`. Empty for an empty folder.
     pub map: String,
-    /// Such as `Rust (cargo)` and `Node (pnpm) in web/`.
-    pub toolchains: Vec<String>,
+    /// At most one for each language.
+    pub toolchains: Vec<Toolchain>,
+}
+
+/// A toolchain that a manifest shows. It reads as `Rust (cargo)` or `Node (pnpm) in web/`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Toolchain {
+    pub language: &'static str,
+    /// The program that builds the project.
+    pub tool: &'static str,
+    /// Empty for the root.
+    pub folder: String,
+}
+
+impl std::fmt::Display for Toolchain {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{} ({})", self.language, self.tool)?;
+        if self.folder.is_empty() { Ok(()) } else { write!(out, " in {}/", self.folder) }
+    }
 }
 
 impl Workspace {
@@ -76,9 +93,9 @@ impl Workspace {
                     counted += 1;
                     let budget = ENTRY_BUDGET / folders;
                     let items = self.some_items(&dir, &item.path, &ignores, budget);
-                    for (language, text) in toolchains_among(&items, &name) {
-                        if toolchains.iter().all(|(known, _)| *known != language) {
-                            toolchains.push((language, text));
+                    for found in toolchains_among(&items, &name) {
+                        if toolchains.iter().all(|known| known.language != found.language) {
+                            toolchains.push(found);
                         }
                     }
                     format!("{name}/ ({})", self.count_files(items, &ignores, budget))
@@ -93,14 +110,8 @@ impl Workspace {
             map += &format!("{}{label}", if shown == 0 { "" } else { ", " });
             shown += 1;
         }
-        Overview {
-            map,
-            toolchains: toolchains
-                .into_iter()
-                .take(MOST_TOOLCHAINS)
-                .map(|(_, text)| text)
-                .collect(),
-        }
+        toolchains.truncate(MOST_TOOLCHAINS);
+        Overview { map, toolchains }
     }
 
     fn some_items(&self, dir: &Dir, folder: &str, ignores: &Ignores, most: usize) -> Vec<Item> {
@@ -131,16 +142,15 @@ impl Workspace {
     }
 }
 
-fn toolchains_among(items: &[Item], folder: &str) -> Vec<(&'static str, String)> {
-    let place = if folder.is_empty() { String::new() } else { format!(" in {}", join(folder, "")) };
+fn toolchains_among(items: &[Item], folder: &str) -> Vec<Toolchain> {
     let is_present = |manifest: &str| {
         items.iter().any(|item| {
             item.name == manifest || (manifest.starts_with('.') && item.path.ends_with(manifest))
         })
     };
     let mut found: Vec<_> = (MANIFESTS.iter().filter(|(manifest, ..)| is_present(manifest)))
-        .map(|(_, language, tool)| (*language, format!("{language} ({tool}){place}")))
+        .map(|(_, language, tool)| Toolchain { language, tool, folder: folder.to_owned() })
         .collect();
-    found.dedup_by_key(|(language, _)| *language);
+    found.dedup_by_key(|toolchain| toolchain.language);
     found
 }

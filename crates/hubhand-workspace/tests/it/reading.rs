@@ -76,7 +76,8 @@ fn the_overview_maps_the_top_and_names_toolchains() {
     checkout.put(".gitignore", "target/\n");
     let overview = checkout.workspace.overview();
     assert_eq!(overview.map, "src/ (2 files), web/ (2 files), Cargo.toml, .gitignore");
-    assert_eq!(overview.toolchains, ["Rust (cargo)", "Node (pnpm) in web/"]);
+    let named: Vec<String> = overview.toolchains.iter().map(ToString::to_string).collect();
+    assert_eq!(named, ["Rust (cargo)", "Node (pnpm) in web/"]);
 }
 
 #[test]
