@@ -26,6 +26,7 @@ pub enum Scope {
     VulnerabilityAlerts,
     #[serde(alias = "secret-scanning-alerts")]
     SecretScanningAlerts,
+    Secrets,
     Members,
     Gists,
     Notifications,

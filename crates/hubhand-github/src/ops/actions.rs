@@ -32,6 +32,12 @@ records! {
         updated_at: Timestamp,
     }
 
+    /// What a repository lets its workflows' own token do.
+    pub struct WorkflowPermissions { may_open_pulls: bool = "can_approve_pull_request_reviews" }
+
+    /// A secret, of which GitHub tells only the name.
+    pub struct Secret { name: String }
+
     /// A run of a workflow.
     pub struct Run {
         id: u64,
@@ -83,6 +89,29 @@ reads! {
         tool: "workflows:",
         read: |op, github| {
             github.get(route![op.repo, "actions/workflows"]).list_at("workflows", op.paging).await
+        },
+    }
+
+    /// Get what a repository lets its workflows' own token do.
+    GetWorkflowPermissions(repo: Repo) -> WorkflowPermissions {
+        needs: [Administration: Read],
+        read: |op, github| github.get(route![op.repo, "actions/permissions/workflow"]).fetch().await,
+    }
+
+    /// List a repository's own Actions secrets.
+    ListSecrets(repo: Repo) -> Page<Secret> {
+        needs: [Secrets: Read],
+        read: |op, github| {
+            github.get(route![op.repo, "actions/secrets"]).list_at("secrets", Paging::ALL).await
+        },
+    }
+
+    /// List the Actions secrets that an organization shares with a repository.
+    ListSharedSecrets(repo: Repo) -> Page<Secret> {
+        needs: [Secrets: Read],
+        read: |op, github| {
+            let route = route![op.repo, "actions/organization-secrets"];
+            github.get(route).list_at("secrets", Paging::ALL).await
         },
     }
 

@@ -23,6 +23,11 @@ pub fn repositories(walk: &mut Walk) {
     walk.tool("getCollaboratorPermission", json!({"username": "reviewer"}), role);
     let people = json!({"items": [{"login": "maintainer"}, {"login": "reviewer"}]});
     walk.read(ListCollaborators::new(widgets()), people);
+    repo.configure(|settings| settings.secrets.push("OWN".into()));
+    repo.configure(|settings| settings.organization_secrets.push("SHARED".into()));
+    walk.read(ListSecrets::new(widgets()), json!({"items": [{"name": "OWN"}]}));
+    walk.read(ListSharedSecrets::new(widgets()), json!({"items": [{"name": "SHARED"}]}));
+    walk.read(GetWorkflowPermissions::new(widgets()), json!({"mayOpenPulls": true}));
     walk.read(ListTeamMembers::new("acme".into(), "core".into()), json!({"hasMore": false}));
     walk.read(
         GetUser::new("outsider".into()),

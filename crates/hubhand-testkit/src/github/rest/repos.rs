@@ -18,6 +18,8 @@ pub(super) const ROUTES: &[Route] = &[
     ("GET /orgs/{owner}/teams/{team}/members", list_team_members),
     ("GET ~/collaborators/{login}/permission", get_permission),
     ("GET ~/actions/permissions/workflow", get_workflow_permissions),
+    ("GET ~/actions/secrets", |call| list_secrets(call, false)),
+    ("GET ~/actions/organization-secrets", |call| list_secrets(call, true)),
     ("GET ~/branches", list_branches),
     ("GET ~/branches/{branch*}", get_branch),
     ("GET ~/rules/branches/{branch*}", list_rules),
@@ -156,6 +158,17 @@ fn get_workflow_permissions(call: &mut Call) -> Outcome {
     let allowed =
         call.world.repos[call.repo("administration", Read)?].settings.actions_may_open_pulls;
     ok(json!({"default_workflow_permissions": "read", "can_approve_pull_request_reviews": allowed}))
+}
+
+fn list_secrets(call: &mut Call, shared: bool) -> Outcome {
+    let repo = &call.world.repos[call.repo("secrets", Read)?];
+    let names = if shared { &repo.settings.organization_secrets } else { &repo.settings.secrets };
+    let time = repo.created_at;
+    call.counted_page(
+        "secrets",
+        names,
+        &|name| json!({"name": name, "created_at": time, "updated_at": time}),
+    )
 }
 
 fn list_branches(call: &mut Call) -> Outcome {

@@ -20,7 +20,7 @@ pub const COPILOT_REVIEWER: &str = "copilot-pull-request-reviewer[bot]";
 pub const GHOST: &str = "ghost";
 
 const SCOPES: &str = "actions administration checks contents discussions gists issues members notifications \
-    pull_requests secret_scanning_alerts security_events statuses vulnerability_alerts workflows";
+    pull_requests secret_scanning_alerts secrets security_events statuses vulnerability_alerts workflows";
 
 /// What a person may do in a repository.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -241,8 +241,8 @@ impl World {
         if settings.private && role == Role::None {
             return Err(Refusal::not_found());
         }
-        let sensitive =
-            scope.ends_with("_alerts") || matches!(scope, "security_events" | "administration");
+        let sensitive = scope.ends_with("_alerts")
+            || matches!(scope, "security_events" | "administration" | "secrets");
         if !settings.private && access == Access::Read && !sensitive {
             return Ok(repo);
         }

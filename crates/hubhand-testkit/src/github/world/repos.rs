@@ -30,6 +30,10 @@ pub struct Settings {
     pub actions_may_open_pulls: bool,
     /// Whether the Copilot agent can be assigned. On at first.
     pub has_copilot: bool,
+    /// The names of its own Actions secrets.
+    pub secrets: Vec<String>,
+    /// The names of those that its organization shares with it.
+    pub organization_secrets: Vec<String>,
 }
 
 impl Default for Settings {
@@ -44,6 +48,8 @@ impl Default for Settings {
             allows_auto_merge: false,
             actions_may_open_pulls: true,
             has_copilot: true,
+            secrets: Vec::new(),
+            organization_secrets: Vec::new(),
         }
     }
 }
