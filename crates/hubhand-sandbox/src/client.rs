@@ -86,6 +86,17 @@ impl Helper {
         exchange.await.map_err(|_| RunError::Stopped)
     }
 
+    pub async fn sweep(&self) -> Result<(), StopError> {
+        let exchange = async {
+            let (mut link, theirs) = socket_pair()?;
+            let offer = || protocol::send(&self.control, b"!", &[theirs.as_fd()]);
+            self.control.async_io(Interest::WRITABLE, offer).await?;
+            drop(theirs);
+            link.read_u8().await
+        };
+        matches!(timeout(PATIENCE, exchange).await, Ok(Ok(_))).then_some(()).ok_or(StopError)
+    }
+
     pub async fn stop(&self) -> Result<(), StopError> {
         let ask = || async {
             rustix::net::shutdown(&self.control, rustix::net::Shutdown::Write).ok();

@@ -3,7 +3,8 @@
 //! The helper's standard input is a socket. It reads one line, a [`Plan`], and answers with one line, a
 //! [`Verdict`], to which its listeners are attached. After that each byte that it gets carries two
 //! descriptors: a link, and the file for a command's output. The link brings the command, ended by NUL, and takes
-//! back the exit code; closing it kills the command. When the socket closes, the helper ends every process and
+//! back the exit code; closing it kills the command. A link alone asks for every process to be ended, and takes
+//! back one byte. When the socket closes, the helper ends every process and
 //! confirms that with one byte.
 
 use std::io::{self, IoSlice, IoSliceMut};

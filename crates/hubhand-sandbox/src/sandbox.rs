@@ -159,6 +159,11 @@ impl Sandbox {
         self.helper.stop().await
     }
 
+    /// Ends every process as [`Self::stop`] does, but goes on taking commands.
+    pub async fn sweep(&self) -> Result<(), StopError> {
+        self.helper.sweep().await
+    }
+
     async fn run_on(
         &self,
         helper: &Helper,

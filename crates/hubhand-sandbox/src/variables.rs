@@ -16,7 +16,7 @@ const NAMES: &str = "AR ASDF_DIR BUN_INSTALL CC CFLAGS CPATH CPPFLAGS CXX CXXFLA
 const PREFIXES: &str = "CARGO_ CGO_ CMAKE_ COREPACK_ JAVA_HOME_ LC_ NPM_CONFIG_ PIP_ PYENV_ PYTHON RUSTUP_ RUST_ UV_ YARN_";
 
 /// Nothing may wait for a person.
-const UNATTENDED: [(&str, &str); 10] = [
+const UNATTENDED: [(&str, &str); 11] = [
     ("CI", "true"),
     ("DEBIAN_FRONTEND", "noninteractive"),
     ("EDITOR", "true"),
@@ -25,6 +25,8 @@ const UNATTENDED: [(&str, &str); 10] = [
     ("GIT_TERMINAL_PROMPT", "0"),
     ("PAGER", "cat"),
     ("PIP_NO_INPUT", "1"),
+    // Python trusts cached bytecode when a file's size and second are the same, as after a quick small edit.
+    ("PYTHONDONTWRITEBYTECODE", "1"),
     // Output that is still in a buffer would be lost at a timeout.
     ("PYTHONUNBUFFERED", "1"),
     ("TERM", "dumb"),

@@ -73,6 +73,13 @@ impl<'a> Server<'a> {
                     Event::ChildEnded => self.reap()?,
                     Event::Request => match protocol::receive(self.control, &mut [0])? {
                         (0, _) => return Ok(()),
+                        (_, descriptors) if descriptors.len() == 1 => {
+                            self.end_every_process()?;
+                            descriptors
+                                .into_iter()
+                                .try_for_each(|link| UnixStream::from(link).write_all(b"!"))
+                                .ok();
+                        }
                         (_, descriptors) => self.jobs.extend(Job::start(self.plan, descriptors)),
                     },
                 }
@@ -83,8 +90,9 @@ impl<'a> Server<'a> {
         }
     }
 
-    pub fn end_every_process(self) -> io::Result<()> {
-        for job in self.jobs.iter().filter(|job| job.caller.is_some() || job.is_tracked_by_group())
+    pub fn end_every_process(&mut self) -> io::Result<()> {
+        for job in
+            self.jobs.drain(..).filter(|job| job.caller.is_some() || job.is_tracked_by_group())
         {
             kill_process_group(job.leader, Signal::KILL).ok();
         }

@@ -21,6 +21,22 @@ async fn stopping_ends_daemons_too() {
 }
 
 #[tokio::test]
+async fn a_sweep_ends_daemons_and_the_next_command_runs() {
+    for machine in every_level() {
+        let (shell, pulse) = (machine.start().await, Pulse::new(&machine));
+        shell
+            .succeeds("echo kept > $TMPDIR/note; exec 3> pulse; setsid -f sleep 30 &> /dev/null")
+            .await;
+        assert!(pulse.is_alive());
+        shell.0.sweep().await.unwrap();
+        assert!(!pulse.is_alive());
+        assert_eq!(shell.succeeds("cat $TMPDIR/note").await, "kept\n");
+        shell.0.stop().await.unwrap();
+        shell.0.sweep().await.unwrap_err();
+    }
+}
+
+#[tokio::test]
 async fn a_command_can_neither_kill_nor_take_over_the_helper() {
     for machine in confining() {
         let shell = machine.start().await;
