@@ -28,6 +28,7 @@ impl Workshop {
     /// The main agent.
     pub(crate) fn agent(&self, run: &Run, instructions: &[&str], own: JobTools) -> Result<Agent> {
         let profile = &run.settings.harness_profile;
+        run.settings.container_notice().into_iter().for_each(|notice| run.note(notice));
         let built_in = [self.workspace.tools(), own.reads].concat();
         let (from_servers, renamed) =
             self.servers.tools_beside(&[built_in.clone(), own.writes.clone()].concat());
@@ -116,6 +117,14 @@ impl Workshop {
                         "{problem} Mend `subagents` or `mcp_config`."
                     )));
                 }
+            }
+        }
+        for folder in specialist.skills.iter().flatten() {
+            if self.guidance.skill_list(Some(std::slice::from_ref(folder))).is_empty() {
+                run.note(format!(
+                    "The specialist `{}` names `{folder}`, which holds no skill.",
+                    specialist.name
+                ));
             }
         }
         Ok(Subagent {

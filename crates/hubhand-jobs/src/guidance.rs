@@ -12,6 +12,7 @@ const GENERAL: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 const CONFIG: [&str; 4] =
     [".github/deep-agent.yml", ".github/deep-agent.yaml", ".deep-agent.yml", ".deep-agent.yaml"];
 const SKILLS: &str = ".deepagents/skills";
+const SKILL_FILE: &str = "SKILL.md";
 /// Guidance is billed on every request. Past this, the model is told where to read on.
 const MAX_BYTES: usize = 40_000;
 
@@ -43,9 +44,25 @@ struct Config {
     other: BTreeMap<String, serde::de::IgnoredAny>,
 }
 
-/// Paths that the agent may never change, since they steer later runs.
-pub(crate) fn protected_paths() -> impl Iterator<Item = String> {
-    [".deepagents/", ".github/workflows/"].into_iter().chain(CONFIG).map(|path| format!("/{path}"))
+impl Skill {
+    fn read(path: &str, text: &str) -> Result<Self, String> {
+        // The opening line stays, so that an error gives the file's own line numbers.
+        let end = text
+            .trim_start()
+            .strip_prefix("---")
+            .and_then(|rest| Some(text.len() - rest.len() + rest.find("\n---")?));
+        let yaml = &text[..end.ok_or("there is no block between two `---` lines")?];
+        Ok(Self { path: path.to_owned(), ..serde_saphyr::from_str(yaml).map_err(first_line)? })
+    }
+}
+
+fn is_skill(path: &str) -> bool {
+    Path::new(path).file_name().is_some_and(|name| name.eq_ignore_ascii_case(SKILL_FILE))
+}
+
+/// The rest of a YAML error quotes the file.
+fn first_line(error: serde_saphyr::Error) -> String {
+    error.to_string().lines().next().unwrap_or_default().to_owned()
 }
 
 fn fixed_paths() -> impl Iterator<Item = &'static str> {
@@ -54,7 +71,11 @@ fn fixed_paths() -> impl Iterator<Item = &'static str> {
 
 impl Guidance {
     pub(crate) async fn of_commit(store: &Store, commit: &Oid) -> hubhand_git::Result<Self> {
-        let skill_paths = store.list(commit, SKILLS).await?;
+        let mut skill_paths = store.list(commit, SKILLS).await?;
+        // Git lists a link to a skill's folder as one file.
+        let links =
+            skill_paths.iter().filter(|path| Path::new(path).parent() == Some(Path::new(SKILLS)));
+        skill_paths.extend(links.map(|link| format!("{link}/{SKILL_FILE}")).collect::<Vec<_>>());
         let paths: Vec<&str> = skill_paths
             .iter()
             .map(String::as_str)
@@ -71,9 +92,11 @@ impl Guidance {
 
     /// Reads a person's own checkout, uncommitted edits included.
     pub(crate) fn of_folder(root: &Path) -> Self {
-        let skills = std::fs::read_dir(root.join(SKILLS)).into_iter().flatten().flatten();
-        let skill_paths = skills
-            .map(|folder| format!("{SKILLS}/{}/SKILL.md", folder.file_name().to_string_lossy()));
+        let inside = |folder: String| {
+            let entries = std::fs::read_dir(root.join(&folder)).into_iter().flatten().flatten();
+            entries.map(move |entry| format!("{folder}/{}", entry.file_name().display()))
+        };
+        let skill_paths = inside(SKILLS.to_owned()).flat_map(inside).filter(|path| is_skill(path));
         // A link in a cloned repository must not pull one of the user's other files into the prompt.
         let read = |path: &str| {
             std::fs::read(
@@ -110,12 +133,12 @@ impl Guidance {
             );
         }
         files.retain(|path, _| path.starts_with(SKILLS));
-        for (path, text) in files.iter().filter(|(path, _)| path.ends_with("/SKILL.md")) {
-            let front_matter =
-                text.trim_start().strip_prefix("---").and_then(|rest| rest.split_once("\n---"));
-            match front_matter.and_then(|(yaml, _)| serde_saphyr::from_str::<Skill>(yaml).ok()) {
-                Some(skill) => guidance.skills.push(Skill { path: path.clone(), ..skill }),
-                None => guidance.warnings.push(format!("`{path}` was skipped. Start it with YAML front matter that has a `name` and a `description`.")),
+        for (path, text) in files.iter().filter(|(path, _)| is_skill(path)) {
+            match Skill::read(path, text) {
+                Ok(skill) => guidance.skills.push(skill),
+                Err(cause) => guidance.warnings.push(format!(
+                    "`{path}` was skipped. Start it with YAML front matter that has a `name` and a `description`: {cause}"
+                )),
             }
         }
         guidance.skill_files = files;
@@ -133,13 +156,9 @@ impl Guidance {
                 };
                 self.warnings.extend(config.other.keys().map(unused));
             }
-            Err(error) => {
-                let cause = error.to_string();
-                self.warnings.push(format!(
-                    "`{path}` was not used. Mend its YAML: {}",
-                    cause.lines().next().unwrap_or_default()
-                ));
-            }
+            Err(error) => self
+                .warnings
+                .push(format!("`{path}` was not used. Mend its YAML: {}", first_line(error))),
         }
     }
 

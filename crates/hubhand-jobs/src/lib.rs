@@ -27,6 +27,6 @@ pub use report::{Report, usage_line};
 pub use run::{Host, Run};
 pub use secrets::secrets_in;
 pub use settings::{
-    BranchPrefix, Environment, HarnessProfile, OPTIONS, OptionSpec, Role, Scope, Settings,
-    SettingsError, Specialist, advice_on_unknown,
+    BranchPrefix, ContainerNetwork, Environment, HarnessProfile, OPTIONS, OptionSpec, Role, Scope,
+    Settings, SettingsError, Specialist, advice_on_unknown,
 };

@@ -104,9 +104,15 @@ impl Run {
         Self { limits, budget: Budget::new(limits), ..self.clone() }
     }
 
-    /// A fresh run with the same settings and surroundings.
-    pub(crate) fn another(&self) -> Self {
-        Self::new(Settings::clone(&self.settings), Host::clone(&self.host))
+    /// A fresh run in the time that this one has left, unless that is little. The job's timeout and a token that
+    /// cannot be renewed do not start again.
+    pub(crate) fn another(&self) -> Option<Self> {
+        let mut settings = Settings::clone(&self.settings);
+        if let Some(minutes) = &mut settings.max_runtime_minutes {
+            let left = *minutes - self.began.elapsed().as_secs_f64() / 60.0;
+            *minutes = Some(left).filter(|left| *left > *minutes / 5.0)?;
+        }
+        Some(Self::new(settings, Host::clone(&self.host)))
     }
 
     /// The chosen model, or the main one. A missing key is found here, before any request.

@@ -48,7 +48,7 @@ pub struct Desk {
 
 impl Desk {
     /// Checks the credentials' form. Nothing is sent yet.
-    pub fn new(run: Run, workflow: Workflow, event: Event) -> Result<Self> {
+    pub fn new(run: Run, mut workflow: Workflow, event: Event) -> Result<Self> {
         let (settings, secrets) = (&run.settings, &run.host.secrets);
         let endpoints = Endpoints::from_env(&run.host.environment).map_err(misconfigured)?;
         let mut sanitizer = Sanitizer {
@@ -68,6 +68,14 @@ impl Desk {
             )),
             trigger_phrase: settings.trigger_phrase.clone(),
         };
+        if let Some(other) = settings.repository.clone().filter(|other| *other != workflow.repo) {
+            if settings.prompt.is_none() || event.subject().is_some() {
+                return Err(misconfigured(
+                    "`repository` needs a `prompt`, on an event with no issue or pull request, such as `workflow_dispatch`.",
+                ));
+            }
+            workflow.repo = other;
+        }
         let client = Client::new(endpoints, token(&run, &workflow.repo)?, secrets.clone());
         Ok(Self {
             report,

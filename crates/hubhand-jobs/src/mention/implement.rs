@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use hubhand_agent::{Conversation, Finish, Image, Prompt, Tool};
+use hubhand_gate::approval::PROTECTED_PATHS;
 use hubhand_gate::{PathSet, Recorder};
 use hubhand_github::Trust;
 use hubhand_github::ops::GetAttachedImages;
@@ -17,7 +18,7 @@ use crate::capture::Baseline;
 use crate::crew::{JobTools, joined};
 use crate::error::{Result, misconfigured};
 use crate::workshop::{Site, Workshop};
-use crate::{Mode, guidance, prompts};
+use crate::{Mode, prompts};
 
 const MAX_IMAGES: usize = 4;
 
@@ -112,7 +113,7 @@ impl Visit<'_> {
             .patterns()
             .iter()
             .cloned()
-            .chain(guidance::protected_paths());
+            .chain(PROTECTED_PATHS.map(str::to_owned));
         let protected = PathSet::new(patterns).map_err(misconfigured)?;
         let site = Site {
             root,

@@ -28,7 +28,10 @@ impl Desk {
             let Some(request) = self.next_dropped(&thread, first.at, &mut tried).await else {
                 return;
             };
-            let desk = Self { run: self.run.another(), ..self.clone() };
+            let Some(run) = self.run.another() else {
+                return self.run.note("Another request waits on this thread. The time is up, so the next run will take it.");
+            };
+            let desk = Self { run, ..self.clone() };
             desk.run.update(|record| record.instruction = Some(request.instruction.clone()));
             desk.conclude(desk.serve(&request, Some(&thread), false).await);
             let follow_up = desk.run.record();

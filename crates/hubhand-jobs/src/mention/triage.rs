@@ -201,6 +201,7 @@ impl Desk {
             return Ok(());
         }
         sticky.state.automatic_runs = if permitted { 0 } else { sticky.state.automatic_runs + 1 };
+        sticky.state.take_up(None, self.event.time());
         let instruction = "Triage this issue.".to_owned();
         self.run.update(|record| record.instruction = Some(instruction.clone()));
         let request = Request {
@@ -237,6 +238,9 @@ impl Desk {
         let record = self.run.record();
         if sticky.exists() || record.summary.is_some() || record.error.is_some() {
             sticky.finish().await?;
+        }
+        if record.mode != crate::Mode::Noop {
+            self.answer_dropped_mentions(&Request { origin: Origin::Handover, ..request }).await;
         }
         Ok(())
     }
@@ -352,9 +356,9 @@ impl Visit<'_> {
             move |input: Reproduction, _| {
                 let tried =
                     seen_by.record().activities.iter().any(|activity| activity.name == "execute");
-                let reply = if input.reproduced && !tried {
+                let reply = if !tried {
                     Err(ToolError::Feedback(
-                        "You have run no command. Show the fault with one first.".to_owned(),
+                        "You have run no command. Try to show the fault with one first.".to_owned(),
                     ))
                 } else {
                     *told.answer() = Some(input.reproduced);
@@ -370,10 +374,12 @@ impl Visit<'_> {
             needs_approval: true,
         };
         self.implement(assignment).await?;
-        Ok(match (run.record().delivery, *reproduced.answer()) {
-            (Some(_), _) => Stage::FixProposed,
-            (None, Some(false)) => Stage::UnableToReproduce,
-            (None, _) => Stage::UnableToFix,
+        let (record, seen) = (run.record(), *reproduced.answer() == Some(true));
+        // Edits always land, but only finished work on a fault that was seen is a fix.
+        Ok(match (seen, record.delivery.is_some() && record.stop_reason.is_none()) {
+            (true, true) => Stage::FixProposed,
+            (true, false) => Stage::UnableToFix,
+            (false, _) => Stage::UnableToReproduce,
         })
     }
 }

@@ -1,12 +1,14 @@
 //! The one table of options. It gives [`Settings`], the command-line flags, the `INPUT_*` names, `action.yml`
 //! and the reference page.
 
+mod containers;
 mod harness;
 mod values;
 
 use std::collections::BTreeMap;
 
 use hubhand_gate::PathSet;
+use hubhand_github::Repo;
 use hubhand_models::{ModelChoice, Price, ReasoningEffort};
 use hubhand_sandbox::{Network, Wanted};
 use hubhand_text::near_miss;
@@ -14,6 +16,7 @@ use hubhand_tools::McpConfig;
 use hubhand_workspace::Permissions;
 use secrecy::SecretString;
 
+pub use containers::ContainerNetwork;
 pub(crate) use harness::{Feature, GENERAL_PURPOSE, ResponseMode};
 pub use harness::{HarnessProfile, Specialist};
 use values::FromOption;
@@ -108,6 +111,8 @@ options! {
     Action trigger_phrase: String = "@agent";
     /// An instruction to run on any event, with no mention needed.
     Action prompt: Option<String> = "";
+    /// The repository to run `prompt` in, as `owner/name`, when it is not the workflow's own.
+    Action repository: Option<Repo> = "";
     /// A label that starts a run when it is put on an issue.
     Action auto_run_label: Option<String> = "";
     /// A login that starts a run when an issue is assigned to it.
@@ -134,7 +139,7 @@ options! {
     Action branch_prefix: BranchPrefix = "hubhand/";
     /// Commit through GitHub's API, so that commits are signed and show as verified.
     Action verified_commits: bool = "false";
-    /// PathSet of paths that the agent may never change, beside its own guidance and `.github/workflows/`.
+    /// Globs of paths that the agent may never change, beside its own guidance and `.github/workflows/`.
     Agent protected_paths: PathSet = "";
     /// Hosts, beside GitHub's own, that links and images in the agent's comments may point to.
     Action allowed_link_hosts: Vec<String> = "";
@@ -201,19 +206,17 @@ options! {
     Action triage_label_skipped: String = "triage: skipped";
     /// The label of an issue whose triage failed.
     Action triage_label_failed: String = "triage: failed";
+
+    /// From Deep Agent Action. It closes the network as a container would, but commands use the runner's toolchains.
+    Action shell_sandbox_image: Option<String> = "";
+    /// From Deep Agent Action. `none` means `network: none`, and `bridge` means `network: all`.
+    Action shell_sandbox_network: Option<ContainerNetwork> = "";
+    /// From Deep Agent Action. MCP servers have the network, as with `bridge`, so `none` refuses to start them.
+    Action mcp_sandbox_network: Option<ContainerNetwork> = "";
 }
 
-/// Inputs of Deep Agent Action that have no meaning here, with what to do instead.
-const WITHOUT_MEANING: [(&str, &str); 5] = [
-    (
-        "shell_sandbox_image",
-        "Remove it: the sandbox needs no container and uses the runner's toolchains.",
-    ),
-    ("shell_sandbox_network", "Use `network`."),
-    (
-        "mcp_sandbox_network",
-        "Remove it: MCP servers run outside the sandbox, with only the variables that you give them.",
-    ),
+/// Inputs that Deep Agent Action once had, with what to do instead.
+const WITHOUT_MEANING: [(&str, &str); 2] = [
     ("apply_suggestions", "Remove it, and ask for `review and fix`."),
     ("interrupt_on", "Remove it: `require_push_approval` holds changes for approval."),
 ];
@@ -223,13 +226,14 @@ impl Settings {
     pub fn from_options<'a>(
         options: impl IntoIterator<Item = (&'a str, &'a str)>,
     ) -> Result<Self, SettingsError> {
-        let given: BTreeMap<&str, &str> = options.into_iter().collect();
+        let mut given: BTreeMap<&str, &str> = options.into_iter().collect();
         if let Some(name) =
             given.keys().find(|name| !OPTIONS.iter().any(|option| option.name == **name))
         {
             let advice = advice_on_unknown(name).unwrap_or_else(|| "Remove it.".to_owned());
             return Err(SettingsError::Unknown { name: (*name).to_owned(), advice });
         }
+        containers::translate(&mut given)?;
         Self::parse(&given)
     }
 }

@@ -1,6 +1,7 @@
 //! How the text of an option becomes a value.
 
 use hubhand_gate::PathSet;
+use hubhand_github::Repo;
 use hubhand_models::{ModelChoice, Price, ReasoningEffort};
 use hubhand_sandbox::{Network, Wanted};
 use hubhand_text::near_miss;
@@ -30,7 +31,7 @@ macro_rules! parsed {
     };
 }
 
-parsed!(String, ModelChoice, Wanted; optional String, ModelChoice, Price, ReasoningEffort, McpConfig);
+parsed!(String, ModelChoice, Wanted; optional String, ModelChoice, Price, ReasoningEffort, McpConfig, Repo);
 
 impl FromOption for Option<SecretString> {
     fn from_option(text: &str) -> Result<Self, String> {
@@ -181,7 +182,7 @@ impl FromOption for BranchPrefix {
     }
 }
 
-fn choose<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T, String> {
+pub(super) fn choose<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T, String> {
     let names = || choices.iter().map(|(name, _)| *name);
     choices
         .iter()

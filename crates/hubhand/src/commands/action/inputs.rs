@@ -8,7 +8,7 @@ use hubhand_jobs::{OPTIONS, Settings, Workflow, advice_on_unknown};
 use serde::de::IgnoredAny;
 
 use crate::Environment;
-use crate::console::usage;
+use crate::console::{say, usage};
 use crate::repository::variable;
 
 /// The longest that the agent works with an installation token that was minted by another step. One lasts an hour.
@@ -51,7 +51,13 @@ pub(super) fn settings(environment: &Environment) -> anyhow::Result<Settings> {
         && given.get("github_token").is_some_and(|token| token.starts_with("ghs_"))
     {
         let minutes = settings.max_runtime_minutes.unwrap_or(f64::MAX);
-        settings.max_runtime_minutes = Some(minutes.min(MINUTES_OF_A_BORROWED_TOKEN));
+        if minutes > MINUTES_OF_A_BORROWED_TOKEN {
+            say(&format!(
+                "`github_token` expires within the hour, so the agent stops after {MINUTES_OF_A_BORROWED_TOKEN} minutes. \
+                 With `app_id` and `app_private_key`, hubhand renews its own."
+            ));
+            settings.max_runtime_minutes = Some(MINUTES_OF_A_BORROWED_TOKEN);
+        }
     }
     Ok(settings)
 }
@@ -99,4 +105,28 @@ pub(super) fn workflow_and_event(
         on_hosted_runner: optional("RUNNER_ENVIRONMENT") == "github-hosted",
     };
     Ok((workflow, event))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_token_that_cannot_be_renewed_shortens_the_run() {
+        let minutes = |token: &str, is_the_jobs: &str, asked: &str| {
+            let variables = [
+                ("INPUT_GITHUB_TOKEN", token),
+                ("HUBHAND_TOKEN_IS_THE_JOBS", is_the_jobs),
+                ("INPUT_MAX_RUNTIME_MINUTES", asked),
+            ];
+            let environment =
+                variables.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
+            settings(&environment).expect("the inputs are valid").max_runtime_minutes
+        };
+        assert_eq!(minutes("ghs_borrowed", "false", ""), Some(45.0));
+        assert_eq!(minutes("ghs_borrowed", "false", "90"), Some(45.0));
+        assert_eq!(minutes("ghs_borrowed", "false", "10"), Some(10.0));
+        assert_eq!(minutes("ghs_own", "true", ""), None);
+        assert_eq!(minutes("ghp_personal", "false", "90"), Some(90.0));
+    }
 }
