@@ -30,3 +30,8 @@ pub use settings::{
     BranchPrefix, ContainerNetwork, Environment, HarnessProfile, OPTIONS, OptionSpec, Role, Scope,
     Settings, SettingsError, Specialist, advice_on_unknown,
 };
+
+/// The manual's examples must compile.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+struct Manual;
