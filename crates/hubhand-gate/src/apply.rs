@@ -12,6 +12,7 @@ use crate::context::{Context, HOLDS_SECRET, Progress, Stop};
 use crate::declare::{Role, hyphenated};
 use crate::gate::{Checked, Enabled};
 use crate::kinds::Carries;
+use crate::together::Joined;
 use crate::{Gate, Outcome, Proposals, Receipt, kinds, order};
 
 impl Gate {
@@ -48,7 +49,8 @@ impl Gate {
             receipts[batch[at].0].end(Stop::Refused(reason));
         }
 
-        let mut progress = Progress::default();
+        let keys = batch.iter().map(|(_, item)| item.key.clone()).collect();
+        let mut progress = Progress { keys, ..Progress::default() };
         let mut used: BTreeMap<&str, usize> = BTreeMap::new();
         let (mut parts, mut unfilled) = (Vec::new(), Vec::new());
         for (at, item) in order.into_iter().map(|at| &batch[at]) {
@@ -78,7 +80,7 @@ impl Gate {
                 ));
             }
             progress.made.extend(item.links.defines.clone().zip(made));
-            parts.extend(part.map(|part| (*at, item, executor, part)));
+            parts.extend(part.map(|part| Joined { at: *at, item, executor, part }));
             receipts[*at] = receipt;
         }
 
@@ -108,7 +110,7 @@ impl Gate {
                 fill_in.await.unwrap_or_else(|stop| receipts[at].end(stop));
             }
         }
-        kinds::send_parts(self, &progress, parts, &mut receipts).await;
+        self.send_together(&progress, parts, &mut receipts).await;
         self.revoke().await;
 
         receipts.extend(self.kinds.iter().filter_map(|kind| shortfall(kind, &used)));

@@ -31,6 +31,8 @@ pub(crate) struct Post<'a> {
     pub close_key: Option<&'a str>,
     /// Stands right before the markers, so it may end in more of them.
     pub last: &'a str,
+    /// For a piece of a body that is not ours as a whole, which gets no markers.
+    pub is_piece: bool,
 }
 
 /// The pieces that are not empty, with a blank line between them.
@@ -150,7 +152,7 @@ impl Context<'_> {
             footer,
             expiry.unwrap_or_default(),
             post.last.into(),
-            markers.into_iter().flatten().collect::<Vec<_>>().join("\n"),
+            markers.into_iter().flatten().filter(|_| !post.is_piece).collect::<Vec<_>>().join("\n"),
         ]);
         let fitted = fit(&body, &tail, ROOM, CUT);
         if fitted.cut {

@@ -3,13 +3,14 @@
 //! A kind is one function that checks, then reads, then writes. The same function rehearses a call from the model
 //! and previews a staged run, where it stops with [`Stop::Held`] at its first write. So each rule is written once.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use hubhand_github::{Error, Login, Read, Repo, Write};
 use hubhand_text::marker;
 
 use crate::declare::{Reference, Values};
-use crate::kinds::Part;
+use crate::review::Reviewing;
+use crate::together::Part;
 use crate::{Executor, Gate, ITEM_MARKER, Item, Receipt, WriteError};
 
 /// Opens the reason of an item that a secret kept from going out.
@@ -94,6 +95,9 @@ pub(crate) struct Made {
 #[derive(Default)]
 pub(crate) struct Progress {
     pub made: BTreeMap<String, Made>,
+    /// The key of every item in the batch.
+    pub keys: BTreeSet<String>,
+    pub reviewing: Reviewing,
     /// Set once commits have failed to land where they were meant to, since later comments may claim that they did.
     pub code_trouble: bool,
 }

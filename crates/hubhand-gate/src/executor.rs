@@ -79,6 +79,11 @@ impl Executor {
         &self.secrets
     }
 
+    /// The same, on a client that follows no move and finds nothing outside `repositories`.
+    pub(crate) fn confined_to(&self, repositories: &[String]) -> Self {
+        Self { client: self.client.searching_only(repositories), ..self.clone() }
+    }
+
     pub(crate) fn with_token(&self, token: Token) -> Self {
         Self { client: self.client.with_token(token), ..self.clone() }
     }

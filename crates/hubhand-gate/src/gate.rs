@@ -136,6 +136,7 @@ impl Gate {
         schema.show_if(!other_repos.is_empty(), &["repo"]);
         schema.describe("repo", &format!("Another repository: {}", other_repos.join(", ")));
         schema.show_if(self.kinds.len() > 1 || kind.common.limit() > 1, &["temporary_id"]);
+        schema.show_if(false, &kinds::shared::INTENT_FIELDS);
         kind.rules.fit(self, &mut schema);
         if let Some(data) = self.data_schema().filter(|_| schema.has("body")) {
             schema.add("data", data);
@@ -213,6 +214,10 @@ impl Gate {
         let run = &self.run;
         let whole =
             json!([run.id, run.workflow_id, run.trigger.map(|trigger| trigger.number()), identity]);
-        Sha256::digest(whole.to_string())[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+        hex(&Sha256::digest(whole.to_string())[..8])
     }
+}
+
+pub(crate) fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

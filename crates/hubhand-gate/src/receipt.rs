@@ -3,6 +3,7 @@
 use std::fmt;
 
 use hubhand_git::Oid;
+use hubhand_text::one_line;
 use serde::{Deserialize, Serialize};
 
 /// How an item ended.
@@ -88,21 +89,25 @@ impl Receipt {
     pub fn is_failure(&self) -> bool {
         !matches!(self.outcome, Outcome::Applied | Outcome::Skipped)
     }
+
+    /// Which item it is, why it ended so, and where to look.
+    pub(crate) fn headline(&self) -> String {
+        let line = self.line.map(|line| format!("line {line}"));
+        let parts = [line.as_ref(), Some(&self.kind), self.reason.as_ref(), self.url.as_ref()];
+        parts
+            .into_iter()
+            .flatten()
+            .map(String::as_str)
+            .filter(|part| !part.is_empty())
+            .collect::<Vec<_>>()
+            .join(": ")
+    }
 }
 
 impl fmt::Display for Receipt {
     /// One line, then an indented line for each note.
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{:8}", self.outcome)?;
-        let line = self.line.map(|line| format!("line {line}"));
-        let parts = [line.as_ref(), Some(&self.kind), self.reason.as_ref(), self.url.as_ref()];
-        let parts: Vec<&str> = parts
-            .into_iter()
-            .flatten()
-            .map(String::as_str)
-            .filter(|part| !part.is_empty())
-            .collect();
-        formatter.write_str(&parts.join(": "))?;
-        self.notes.iter().try_for_each(|note| write!(formatter, "\n        {note}"))
+        write!(formatter, "{:8}{}", self.outcome, one_line(&self.headline()))?;
+        self.notes.iter().try_for_each(|note| write!(formatter, "\n        {}", one_line(note)))
     }
 }

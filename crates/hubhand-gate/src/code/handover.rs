@@ -85,7 +85,7 @@ impl Work {
         let review =
             review::submit(cx, "review", CreatePullRequestReview { body: Some(body), ..write })
                 .await?;
-        Ok(review.state == "CHANGES_REQUESTED")
+        Ok(review.is_ok_and(|review| review.state == "CHANGES_REQUESTED"))
     }
 
     /// Keeps new commits from being merged with nobody looking.

@@ -240,8 +240,7 @@ impl Work {
 
     /// A commit of the same files as `parent`, with the same id each time.
     pub async fn empty_commit(&self, parent: &Oid, message: &str) -> Result<Change, Stop> {
-        let by =
-            Identity { name: "hubhand".into(), email: "hubhand@users.noreply.github.com".into() };
+        let by = committer();
         let parents = vec![parent.clone()];
         let on = self.store.commit(parent).await?;
         let commit =
@@ -279,6 +278,11 @@ impl Work {
         }
         Ok(())
     }
+}
+
+/// Who makes the commits that hold none of the agent's work.
+pub(crate) fn committer() -> Identity {
+    Identity { name: "hubhand".into(), email: "hubhand@localhost".into() }
 }
 
 /// Sorts a refused push into what another branch could cure, and what only a setting can.

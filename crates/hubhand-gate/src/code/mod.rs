@@ -8,10 +8,10 @@ pub(crate) mod protected;
 mod signed;
 
 pub use branch::{Continued, continuing_branch};
-pub(crate) use branch::{branch_name, compare_url, latest_pull};
+pub(crate) use branch::{branch_name, compare_url, in_url, latest_pull};
 pub(crate) use handover::{Fallback, open_pull};
 pub(crate) use inspect::Destination;
-pub(crate) use land::{Blocked, Tip};
+pub(crate) use land::{Blocked, Tip, committer};
 
 use hubhand_git::{Change, Store};
 use hubhand_github::{Repo, Scope, Token};

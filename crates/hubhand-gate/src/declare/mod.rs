@@ -10,7 +10,7 @@ mod values;
 pub use patterns::PathSet;
 pub(crate) use patterns::{Branches, Names};
 pub(crate) use values::{
-    Body, Count, Expiry, Line, Reference, Target, TemporaryId, Text, Which, Word, choose,
+    Body, Count, Expiry, Line, Permit, Reference, Target, TemporaryId, Text, Which, Word, choose,
 };
 
 use serde::Serialize;
@@ -43,6 +43,8 @@ pub(crate) enum Role {
     Target,
     /// Names a credential, which only the applying job looks up.
     Credential,
+    /// A boolean that a key with no value turns on.
+    Permit,
     /// Passed on as written, expressions included.
     Verbatim,
 }
@@ -153,7 +155,7 @@ macro_rules! declare {
                 entries: &mut Vec<$crate::declare::Entry>,
             ) {
                 $(<$type as $crate::declare::Declared>::declare(
-                    stringify!($field).trim_start_matches('_'),
+                    $crate::declare::public_name(stringify!($field)),
                     concat!($($doc)?),
                     [$(serde_json::json!($default))?].into_iter().next(),
                     entries,
@@ -161,7 +163,7 @@ macro_rules! declare {
             }
 
             fn read(_: &str, values: &$crate::declare::Values) -> Result<Self, String> {
-                Ok(Self { $($field: $crate::declare::Declared::read(stringify!($field).trim_start_matches('_'), values)?,)* })
+                Ok(Self { $($field: $crate::declare::Declared::read($crate::declare::public_name(stringify!($field)), values)?,)* })
             }
         }
     };
@@ -203,6 +205,11 @@ macro_rules! choice {
 }
 
 pub(crate) use {choice, declare};
+
+/// A field's name for users. A leading `_` marks one that the gate handles for the kind, or that has no effect.
+pub(crate) fn public_name(field: &'static str) -> &'static str {
+    field.trim_start_matches("r#").trim_start_matches('_')
+}
 
 /// The spelling of a name in a policy file.
 pub(crate) fn hyphenated(name: &str) -> String {

@@ -90,6 +90,22 @@ impl Leaf for bool {
     }
 }
 
+/// Lets the agent change one thing. Real files turn it on with a bare key, as in `status:`.
+#[derive(Clone, Copy, Serialize)]
+pub(crate) struct Permit(pub bool);
+
+impl Leaf for Permit {
+    const ROLE: Role = Role::Permit;
+
+    fn parse(value: &Value) -> Result<Self, String> {
+        bool::parse(value).map(Self)
+    }
+
+    fn label() -> String {
+        bool::label()
+    }
+}
+
 impl Leaf for u64 {
     fn parse(value: &Value) -> Result<Self, String> {
         let number = scalar(value).and_then(|text| text.trim().parse().ok());

@@ -1,8 +1,36 @@
 //! The kinds of output. Each is a struct of its options, a struct of its fields, and one function.
 
+mod add_comment;
+mod add_labels;
+mod add_reviewer;
+mod assign_milestone;
+mod assign_to_agent;
+mod assign_to_user;
+mod close_discussion;
+mod close_issue;
+mod close_pull_request;
+pub(crate) mod comment_memory;
+pub(crate) mod create_code_scanning_alert;
+mod create_discussion;
+mod create_issue;
 mod create_pull_request;
+mod create_pull_request_review_comment;
+mod dismiss_pull_request_review;
+mod dispatch_workflow;
+mod hide_comment;
+mod link_sub_issue;
 mod push_to_pull_request_branch;
+mod remove_labels;
+mod reply_to_pull_request_review_comment;
+mod reports;
+mod resolve_pull_request_review_thread;
+mod set_issue_type;
 pub(crate) mod shared;
+mod submit_pull_request_review;
+mod update_issue;
+mod update_pull_request;
+mod update_release;
+mod upload_asset;
 
 use async_trait::async_trait;
 use hubhand_github::Scope;
@@ -16,9 +44,43 @@ use crate::policy::global::Credentials;
 use crate::tool::Schema;
 
 pub(crate) static ALL: &[Declaration] = &[
+    Declaration::of::<create_issue::CreateIssue>(),
+    Declaration::of::<update_issue::UpdateIssue>(),
+    Declaration::of::<close_issue::CloseIssue>(),
+    Declaration::of::<link_sub_issue::LinkSubIssue>(),
+    Declaration::of::<set_issue_type::SetIssueType>(),
+    Declaration::of::<add_comment::AddComment>(),
+    Declaration::of::<hide_comment::HideComment>(),
+    Declaration::of::<comment_memory::CommentMemory>(),
+    Declaration::of::<add_labels::AddLabels>(),
+    Declaration::of::<remove_labels::RemoveLabels>(),
+    Declaration::of::<assign_to_user::AssignToUser>(),
+    Declaration::of::<assign_to_agent::AssignToAgent>(),
+    Declaration::of::<assign_milestone::AssignMilestone>(),
+    Declaration::of::<create_discussion::CreateDiscussion>(),
+    Declaration::of::<close_discussion::CloseDiscussion>(),
     Declaration::of::<create_pull_request::CreatePullRequest>(),
     Declaration::of::<push_to_pull_request_branch::PushToPullRequestBranch>(),
+    Declaration::of::<update_pull_request::UpdatePullRequest>(),
+    Declaration::of::<close_pull_request::ClosePullRequest>(),
+    Declaration::of::<add_reviewer::AddReviewer>(),
+    Declaration::of::<create_pull_request_review_comment::CreatePullRequestReviewComment>(),
+    Declaration::of::<submit_pull_request_review::SubmitPullRequestReview>(),
+    Declaration::of::<dismiss_pull_request_review::DismissPullRequestReview>(),
+    Declaration::of::<reply_to_pull_request_review_comment::ReplyToPullRequestReviewComment>(),
+    Declaration::of::<resolve_pull_request_review_thread::ResolvePullRequestReviewThread>(),
+    Declaration::of::<dispatch_workflow::DispatchWorkflow>(),
+    Declaration::of::<update_release::UpdateRelease>(),
+    Declaration::of::<upload_asset::UploadAsset>(),
+    Declaration::of::<create_code_scanning_alert::CreateCodeScanningAlert>(),
+    Declaration::of::<reports::Noop>(),
+    Declaration::of::<reports::MissingTool>(),
+    Declaration::of::<reports::MissingData>(),
+    Declaration::of::<reports::ReportIncomplete>(),
 ];
+
+/// The one kind that a workflow file declares under `tools:`.
+pub(crate) static COMMENT_MEMORY: Declaration = Declaration::of::<comment_memory::CommentMemory>();
 
 /// What is known of a kind before it has options.
 pub(crate) struct Info {
@@ -32,6 +94,8 @@ pub(crate) struct Info {
     pub ceiling: Option<usize>,
     /// Whether a policy file has it without naming it.
     pub always_on: bool,
+    /// Whether `target` is `"*"` unless the policy says otherwise.
+    pub any_target: bool,
     pub carries: Carries,
 }
 
@@ -45,7 +109,15 @@ pub(crate) enum Carries {
 
 impl Info {
     const fn new(name: &'static str, max: i64, about: &'static str) -> Self {
-        Self { name, about, max, ceiling: None, always_on: false, carries: Carries::Nothing }
+        Self {
+            name,
+            about,
+            max,
+            ceiling: None,
+            always_on: false,
+            any_target: false,
+            carries: Carries::Nothing,
+        }
     }
 }
 
@@ -125,9 +197,6 @@ impl Common {
 /// A kind's line in the table of all kinds.
 pub(crate) struct Declaration {
     pub info: Info,
-    /// Its own options, without the common ones.
-    pub own_options: fn() -> Vec<Entry>,
-    /// All of its options.
     pub options: fn() -> Vec<Entry>,
     pub fields: fn() -> Vec<Entry>,
     rules: fn(&Values) -> Result<Box<dyn Rules>, String>,
@@ -138,8 +207,7 @@ impl Declaration {
     const fn of<K: Kind>() -> Self {
         Self {
             info: K::INFO,
-            own_options: K::entries,
-            options: || with_common(K::entries(), K::INFO.max),
+            options: || with_common(K::entries(), &K::INFO),
             fields: K::Item::entries,
             rules: |options| {
                 let kind = K::read("", options)?;
@@ -185,11 +253,13 @@ impl Declaration {
     }
 }
 
-fn with_common(own: Vec<Entry>, max: i64) -> Vec<Entry> {
-    let with_max = |entry: Entry| {
-        if entry.name == "max" { Entry { default: Some(max.into()), ..entry } } else { entry }
+fn with_common(own: Vec<Entry>, info: &Info) -> Vec<Entry> {
+    let with_default = |entry: Entry| match entry.name {
+        "max" => Entry { default: Some(info.max.into()), ..entry },
+        "target" if info.any_target => Entry { default: Some("*".into()), ..entry },
+        _ => entry,
     };
-    Common::entries().into_iter().map(with_max).chain(own).collect()
+    Common::entries().into_iter().chain(own).map(with_default).collect()
 }
 
 /// The kind that `name` stands for, in any spelling.
@@ -197,14 +267,4 @@ pub(crate) fn named(name: &str) -> Option<&'static Declaration> {
     let entries: Vec<Entry> = ALL.iter().map(Declaration::entry).collect();
     let name = find(&entries, name)?.name;
     ALL.iter().find(|kind| kind.info.name == name)
-}
-
-pub(crate) static COMMENT_MEMORY: &Declaration = &ALL[0];
-pub(crate) enum Part {}
-pub(crate) async fn send_parts(
-    _: &Gate,
-    _: &crate::context::Progress,
-    _: Vec<(usize, &crate::gate::Checked<'_>, crate::Executor, Part)>,
-    _: &mut [crate::Receipt],
-) {
 }

@@ -4,11 +4,13 @@ use hubhand_github::ops::{
     Discussion, GetDiscussion, GetIssue, GetPullRequest, GetRepository, Issue, Label, ListLabels,
     PullRequest,
 };
-use hubhand_github::{Paging, Repo};
+use hubhand_github::{Paging, Repo, Scope};
 
 use crate::Trigger;
+use crate::compose::Post;
 use crate::context::{Context, Stop, require};
-use crate::declare::{Names, Reference, Target, Which, Word, declare, suggest};
+use crate::declare::{Body, Names, Permit, Reference, Target, Which, Word, declare, suggest};
+use crate::thread::Thread;
 use crate::tool::Schema;
 
 const MOST_LABELS: usize = 10;
@@ -346,4 +348,139 @@ pub(crate) fn reviewer(login: &str) -> String {
     } else {
         login.into()
     }
+}
+
+declare! {
+    /// Whether a kind acts on issues and on pull requests, each of which takes a permission.
+    pub(crate) struct Reach {
+        /// Act on issues.
+        issues: bool = true,
+        /// Act on pull requests.
+        pull_requests: bool = true,
+    }
+}
+
+impl Reach {
+    pub fn scopes(&self) -> Vec<Scope> {
+        [(self.issues, Scope::Issues), (self.pull_requests, Scope::PullRequests)]
+            .into_iter()
+            .filter_map(|(on, scope)| on.then_some(scope))
+            .collect()
+    }
+
+    pub fn check(&self, issue: &Issue) -> Result<(), Stop> {
+        let (on, option) = if issue.is_pull_request {
+            (self.pull_requests, "pull-requests")
+        } else {
+            (self.issues, "issues")
+        };
+        require!(on, "#{} is out of reach, since `{option}` is false", issue.number);
+        Ok(())
+    }
+}
+
+declare! {
+    /// Which labels or logins the agent may name.
+    pub(crate) struct Choices {
+        /// The names that the agent may use. Any, when left out.
+        pub allowed: Option<Names>,
+        /// Names that it may never use, even if `allowed` has them.
+        blocked: Names,
+    }
+}
+
+impl Choices {
+    pub fn check<const MAX: usize>(&self, field: &str, names: &[Word<MAX>]) -> Result<(), Stop> {
+        require!(!names.is_empty(), "`{field}` must name at least one");
+        for name in names {
+            require!(!self.blocked.matches(name), "`{}` is among the `blocked` names", name.0);
+            check_allowed(name, self.allowed.as_ref(), "allowed")?;
+        }
+        Ok(())
+    }
+
+    pub fn fit(&self, schema: &mut Schema, field: &'static str) {
+        schema.allowed(field, self.allowed.as_ref());
+        schema.require(field);
+    }
+}
+
+declare! {
+    /// The comment that goes with closing something.
+    pub(crate) struct Farewell {
+        /// With `false`, the agent's comment is dropped and the item is closed with none.
+        allow_body: bool = true,
+        /// Replaces the global `footer`.
+        footer: Option<bool>,
+    }
+}
+
+impl Farewell {
+    pub fn fit(&self, schema: &mut Schema) {
+        schema.show_if(self.allow_body, &["body"]);
+    }
+
+    pub async fn post(
+        &self,
+        cx: &mut Context<'_>,
+        thread: Thread,
+        is_open: bool,
+        text: Option<&str>,
+    ) -> Result<(), Stop> {
+        if !is_open {
+            return Err(Stop::Skipped(format!("#{} is already closed", thread.which.number())));
+        }
+        match text.filter(|text| !text.is_empty()) {
+            Some(_) if !self.allow_body => {
+                cx.note("The comment was dropped, since `allow-body` is false.")
+            }
+            Some(text) => {
+                let body =
+                    cx.compose(&thread.repo, Post { text, footer: self.footer, ..Post::default() });
+                thread.comment(cx, "closing", body).await?;
+            }
+            None => {}
+        }
+        Ok(())
+    }
+}
+
+declare! {
+    /// What gh-aw's agents may say about their reasons. Tools do not ask for it.
+    pub(crate) struct Intent {
+        rationale: Option<Body<0>>,
+        _confidence: Option<String>,
+        suggest: Option<bool>,
+    }
+}
+
+impl Intent {
+    pub fn weigh(&self, cx: &mut Context) -> Result<(), Stop> {
+        cx.receipt.notes.extend(
+            self.rationale
+                .iter()
+                .filter(|_| !cx.rehearsal)
+                .map(|why| format!("Rationale: {}", why.0)),
+        );
+        if self.suggest == Some(true) {
+            Err(Stop::Skipped("it is only a suggestion".into()))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+pub(crate) const INTENT_FIELDS: [&str; 3] = ["rationale", "confidence", "suggest"];
+
+/// The login of a coding agent, which GitHub assigns in a way of its own.
+pub(crate) fn agent(name: &str) -> String {
+    if name.eq_ignore_ascii_case("copilot") { "copilot-swe-agent".into() } else { name.into() }
+}
+
+/// Refuses a change that its switch does not allow, and returns whether any change is asked for.
+pub(crate) fn check_permits(changes: &[(&str, bool, Permit)]) -> Result<bool, Stop> {
+    for (option, is_asked, permit) in changes {
+        require!(!is_asked || permit.0, "that change needs `{option}: true` in the policy");
+    }
+    Ok(changes.iter().any(|(_, is_asked, _)| *is_asked))
 }

@@ -46,6 +46,8 @@ declare! {
         pub failure_issue_repo: Option<Repo>,
         /// Make failure issues sub-issues of one parent.
         pub group_reports: bool = false,
+        /// Only `false`: hubhand never reports on a workflow's other jobs.
+        _report_failed_jobs: Option<Off>,
         pub credentials: Credentials,
         pub job: JobSettings,
     }
@@ -158,6 +160,24 @@ choice!(
         AllowedOrCodeRegion = "allowed-or-code-region",
     }
 );
+
+/// A feature that hubhand lacks, which a policy may therefore turn off.
+#[derive(Serialize)]
+struct Off(bool);
+
+impl Leaf for Off {
+    fn parse(value: &Value) -> Result<Self, String> {
+        if bool::parse(value)? {
+            Err("is not supported; set it to false or remove it".into())
+        } else {
+            Ok(Self(false))
+        }
+    }
+
+    fn label() -> String {
+        "`false`".into()
+    }
+}
 
 impl Leaf for Permissions {
     fn parse(value: &Value) -> Result<Self, String> {

@@ -141,6 +141,8 @@ impl<'de> Deserialize<'de> for Policy {
                 (hyphenated(kind.info.name), reading::defaults(&(kind.options)()).into())
             }),
         );
+        // Only a policy that names `noop` wants to hear of each idle run.
+        values["noop"]["report-as-issue"] = false.into();
         values.extend(reading::policy(deserializer)?);
         Ok(Self { values })
     }

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::expressions::{is_deferred, literals};
 use super::global::Global;
-use crate::declare::{Declared, Entry, Values, find, hyphenated, same_name, suggest};
+use crate::declare::{Declared, Entry, Role, Values, find, hyphenated, same_name, suggest};
 use crate::kinds;
 
 /// These decide a job's permissions or tools, which are fixed before any expression has a value.
@@ -17,7 +17,7 @@ const LITERAL: [&str; 5] =
     ["discussions", "issues", "pull_requests", "allow_workflows", "workflows"];
 
 /// Keys that gh-aw has and hubhand lacks. They are no typing mistakes, so they get no near miss.
-const UNSUPPORTED: &str = "jobs scripts actions steer report-failed-jobs call-workflow replace-label \
+const UNSUPPORTED: &str = "jobs scripts actions steer call-workflow replace-label \
     unassign-from-user set-issue-field update-discussion mark-pull-request-as-ready-for-review merge-pull-request \
     create-check-run approve-workflow-run autofix-code-scanning-alert upload-artifact upload-code-coverage \
     create-agent-session create-project update-project create-project-status-update dispatch-repository head-repo \
@@ -132,7 +132,11 @@ impl Setting<'_> {
                 "`{name}` decides permissions, so it cannot be an expression"
             )));
         }
-        if value.is_null() || is_deferred(self.0, &value) { Ok(value) } else { self.settle(&value) }
+        match value {
+            Value::Null if self.0.role == Role::Permit => Ok(true.into()),
+            _ if value.is_null() || is_deferred(self.0, &value) => Ok(value),
+            _ => self.settle(&value),
+        }
     }
 
     /// Adds the defaults, and checks the options against each other.

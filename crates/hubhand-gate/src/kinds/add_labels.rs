@@ -1,0 +1,103 @@
+//! `add-labels`: adds existing labels, and leaves a person's choices standing.
+
+use async_trait::async_trait;
+use hubhand_github::ops::{self, GetThread};
+use hubhand_github::{Repo, Scope};
+
+use super::shared::{Aim, Choices, On, Reach, RepoField, existing_labels, has};
+use super::{Info, Kind};
+use crate::Gate;
+use crate::context::{Context, Stop, require};
+use crate::declare::{Which, Word, declare};
+use crate::tool::Schema;
+
+/// Scales of which an item has one value, as in `priority: high` or `size/XL`.
+const SCALES: [&str; 4] = ["priority", "severity", "size", "status"];
+
+declare! {
+    pub(crate) struct AddLabels {
+        choices: Choices,
+        reach: Reach,
+        aim: Aim,
+    }
+}
+
+declare! {
+    pub(crate) struct Item {
+        pub labels: Vec<Word<128>>,
+        pub item_number: Which,
+        pub repo: RepoField,
+    }
+}
+
+#[async_trait]
+impl Kind for AddLabels {
+    const INFO: Info =
+        Info::new("add_labels", 5, "Add existing labels to an issue or pull request.");
+    type Item = Item;
+
+    fn scopes(&self) -> Vec<Scope> {
+        self.reach.scopes()
+    }
+
+    fn fit(&self, _: &Gate, schema: &mut Schema) {
+        self.choices.fit(schema, "labels");
+    }
+
+    async fn apply(&self, item: Item, cx: &mut Context<'_>) -> Result<(), Stop> {
+        self.choices.check("labels", &item.labels)?;
+        require!(
+            item.labels.len() <= cx.limit,
+            "it names {} labels, and `max` is {}",
+            item.labels.len(),
+            cx.limit
+        );
+        let (repo, issue) =
+            self.aim.issue(cx, &item.item_number, &item.repo, On::IssueOrPullRequest).await?;
+        self.reach.check(&issue)?;
+        let by_policy = self.choices.allowed.as_ref().map_or(&[][..], |allowed| &allowed.patterns);
+        let mut labels = existing_labels(cx, &repo, &item.labels, by_policy).await?;
+
+        let rivals = |label: &String, others: &[String]| {
+            let is_rival = |other: &&String| scale(other).is_some() && scale(other) == scale(label);
+            others.iter().find(is_rival).filter(|_| !has(others, label)).cloned()
+        };
+        if labels.iter().any(|label| rivals(label, &issue.labels).is_some()) {
+            let chosen = chosen_by_people(cx, &repo, issue.number).await?;
+            for label in labels.extract_if(.., |label| rivals(label, &chosen).is_some()) {
+                cx.note(format!(
+                    "`{label}` is left out, since a person chose `{}`.",
+                    rivals(&label, &chosen).unwrap_or_default()
+                ));
+            }
+        }
+        if labels.is_empty() {
+            return Err(Stop::Skipped(
+                "a person has already chosen another label of that scale".into(),
+            ));
+        }
+        cx.write(ops::AddLabels::new(repo, issue.number, labels)).await.map(drop)
+    }
+}
+
+fn scale(label: &str) -> Option<&'static str> {
+    if matches!(label.as_bytes(), [b'p' | b'P', b'0'..=b'9']) {
+        return Some(SCALES[0]);
+    }
+    let (name, _) = label.split_once([':', '/', '-', ' '])?;
+    SCALES.into_iter().find(|scale| scale.eq_ignore_ascii_case(name))
+}
+
+/// The item's labels that a person, and not a bot or this identity, put there.
+pub(super) async fn chosen_by_people(
+    cx: &Context<'_>,
+    repo: &Repo,
+    number: u64,
+) -> Result<Vec<String>, Stop> {
+    let thread = cx.read(GetThread::new(repo.clone(), number)).await?;
+    let labels = thread.labels.into_iter();
+    let chosen = labels.filter(|label| {
+        label.added_by.as_ref().is_none_or(|login| !login.is_bot() && *login != thread.viewer)
+    });
+    Ok(chosen.map(|label| label.name).collect())
+}
