@@ -32,7 +32,7 @@ pub fn for_model(text: &str) -> String {
 
 /// The parser skips a byte-order mark and widens NUL, and either would shift its positions.
 pub(crate) fn readable(text: &str) -> String {
-    text.trim_start_matches('\u{FEFF}').replace('\0', "")
+    text.trim_start_matches(['\u{FEFF}', '\0']).replace('\0', "")
 }
 
 fn unseen_by_reader(source: &str, part: &Part<'_>) -> Vec<Edit> {

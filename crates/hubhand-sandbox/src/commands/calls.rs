@@ -23,9 +23,12 @@ const DEEPEST_BRACKETS: usize = 40;
 const TOO_DEEP: &str = "it is nested too deeply";
 
 pub(super) fn in_script(script: &str) -> Walked<Vec<Call>> {
-    let mut walk = Walk::default();
-    walk.script(script)?;
-    Ok(walk.calls)
+    // The parser panics on some lines, such as one with `99999999999>file`.
+    std::panic::catch_unwind(|| {
+        let mut walk = Walk::default();
+        walk.script(script).map(|()| walk.calls)
+    })
+    .unwrap_or_else(|_| Err("the parser cannot read it".to_owned()))
 }
 
 fn check_depth<'a>(
@@ -64,7 +67,9 @@ impl Walk {
     fn script(&mut self, script: &str) -> Walked {
         self.nested(|walk| {
             check_depth(script.split(""), &["(", "{"], &[")", "}"], DEEPEST_BRACKETS)?;
-            let tokens = uncached_tokenize_str(script, &walk.options.tokenizer_options())
+            // The tokenizer never returns if the text ends on the line of a here-document with an empty tag.
+            let script = format!("{script}\n\n");
+            let tokens = uncached_tokenize_str(&script, &walk.options.tokenizer_options())
                 .map_err(|error| error.to_string())?;
             let words = tokens.iter().map(|token| token.to_str());
             check_depth(words.clone(), &["("], &[")"], DEEPEST)?;

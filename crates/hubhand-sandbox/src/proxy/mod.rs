@@ -1,6 +1,8 @@
 //! The isolated level's only way out. It listens inside the sandbox's network and connects from ours.
 
 mod addresses;
+#[cfg(test)]
+mod fuzz;
 mod registries;
 mod request;
 mod route;

@@ -82,6 +82,8 @@ impl Request {
                 | "upgrade"
                 | "proxy-connection"
                 | "proxy-authorization" => continue,
+                // Rust reads `+5` as a number, and the next hop may not.
+                "content-length" if header.value.starts_with(b"+") => return None,
                 "content-length" => lengths.push(str::from_utf8(header.value).ok()?.parse().ok()?),
                 "transfer-encoding" => chunked = true,
                 _ => {}

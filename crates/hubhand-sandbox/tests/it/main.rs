@@ -9,6 +9,7 @@ mod running;
 #[cfg(target_os = "linux")]
 mod files;
 #[cfg(target_os = "linux")]
+mod fuzz;
 mod levels;
 #[cfg(target_os = "linux")]
 mod probe;

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod cutting;
+mod fuzz;
 mod markers;
 mod plain;
 mod properties;

@@ -11,7 +11,7 @@ use regex::Regex;
 use crate::{github_options, render};
 
 #[rustfmt::skip]
-const PIECES: &[&str] = &[
+pub const PIECES: &[&str] = &[
     "a", "é", "👩‍💻", " ", " ", "\n", "\n", "\n\n", "\r\n", "\r", "\t", "    ", "`", "``", "```", "~~~", "\\", "*", "_", "**",
     "> ", "- ", "1. ", "- [ ] ", "# ", "===", "|", "\n|-|\n", "\\|", "[", "]", "(", ")", "](", "![", "[r]", "\n[r]: ", "[^n]",
     "\n[^n]: ", "\"", "'", "<", ">", "<!--", "-->", "<div>", "</div>", "<code>", "</code>", "<pre>", "<x>", "<?",
@@ -74,8 +74,12 @@ fn live_thing(html: &str) -> Option<String> {
     })
 }
 
+pub fn seeded() -> ProptestConfig {
+    ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() }
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(seeded())]
 
     #[test]
     fn cleaning_twice_equals_cleaning_once(text in markdown()) {
