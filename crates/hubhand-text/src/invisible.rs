@@ -96,6 +96,13 @@ pub(crate) fn strip(text: &str) -> String {
     edit::apply(text, spans(text).into_iter().map(|span| Edit::new(span, "")).collect())
 }
 
+/// `text` with everything invisible spelt out, as in `\u{200b}`, for a person who must see all of it.
+pub fn reveal(text: &str) -> String {
+    let spelt =
+        |span: Range<usize>| Edit::new(span.clone(), text[span].escape_default().to_string());
+    edit::apply(text, spans(text).into_iter().map(spelt).collect())
+}
+
 /// `text` without terminal escape sequences, such as colours.
 pub(crate) fn strip_escapes(text: &str) -> Cow<'_, str> {
     let edits: Vec<Edit> = text

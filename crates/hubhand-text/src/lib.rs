@@ -25,6 +25,7 @@ mod words;
 pub use cut::{Cutter, cut};
 pub use fit::{BODY_LIMIT, Fitted, fit};
 pub use hidden::for_model;
+pub use invisible::reveal;
 pub use log::{for_log, one_line, workflow_command};
 pub use marker::{HiddenComment, hidden_comments, marker, read_marker, read_state, state_marker};
 pub use quote::{code_block, code_span, literal};
