@@ -67,7 +67,10 @@ pub struct Secrets(Arc<RwLock<Known>>);
 struct Known {
     forms: Vec<String>,
     index: OnceLock<Index>,
+    listener: Option<Listener>,
 }
+
+type Listener = Box<dyn Fn(&str) + Send + Sync>;
 
 /// Each form is found by either of its first two pieces, so a line break in one cannot hide it.
 struct Index {
@@ -91,12 +94,21 @@ impl Secrets {
     /// Adds a value to keep secret. One under eight bytes is ignored.
     pub fn add(&self, value: &str) {
         let mut known = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let count = known.forms.len();
         for form in forms(value.trim()) {
             if form.len() >= SHORTEST_SECRET && !known.forms.contains(&form) {
                 known.forms.push(form);
-                known.index.take();
             }
         }
+        if known.forms.len() > count {
+            known.index.take();
+            known.listener.iter().for_each(|listener| listener(value.trim()));
+        }
+    }
+
+    /// Tells `listener` of each new value from now on. It must not use this filter.
+    pub fn on_add(&self, listener: impl Fn(&str) + Send + Sync + 'static) {
+        self.0.write().unwrap_or_else(PoisonError::into_inner).listener = Some(Box::new(listener));
     }
 
     /// Removes known values and anything shaped like a token: for text that leaves the run.
@@ -167,7 +179,7 @@ impl Index {
     }
 }
 
-/// How many bytes of `text` spell `form`, with line breaks and their indentation allowed between.
+/// How many bytes of `text` spell `form`, across line breaks and what starts a line of a diff or a quote.
 fn follow<'a>(
     form: impl Iterator<Item = &'a u8>,
     mut text: impl Iterator<Item = &'a u8>,
@@ -180,7 +192,7 @@ fn follow<'a>(
             if byte == wanted {
                 break;
             }
-            if !byte.is_ascii_whitespace() {
+            if !byte.is_ascii_whitespace() && !b"+->".contains(byte) {
                 return None;
             }
         }

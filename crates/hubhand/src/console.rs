@@ -3,12 +3,41 @@
 use std::fmt;
 use std::io::Write;
 use std::process::ExitCode;
+use std::sync::OnceLock;
 
 use hubhand_jobs::JobError;
-use hubhand_text::{for_log, workflow_command};
+use hubhand_text::{Secrets, for_log, workflow_command};
 use serde::Serialize;
 
 use crate::Environment;
+
+static SECRETS: OnceLock<Secrets> = OnceLock::new();
+
+/// Keeps these values out of all that is printed from now on.
+pub(crate) fn filter_with(secrets: &Secrets) {
+    SECRETS.get_or_init(|| secrets.clone());
+}
+
+/// This comes last, since removing a colour code can join the halves of a secret.
+fn filtered(text: String) -> String {
+    match SECRETS.get() {
+        Some(secrets) => secrets.redact_known(&text).into_owned(),
+        None => text,
+    }
+}
+
+/// Has the Actions runner mask the tokens that are minted from now on. It knows those that it passed in.
+pub(crate) fn mask_minted_tokens(secrets: &Secrets, environment: &Environment) {
+    if environment.get("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
+        let given: Vec<String> = environment.values().cloned().collect();
+        secrets.on_add(move |secret| {
+            if !secret.contains('\n') && !given.iter().any(|value| value.contains(secret)) {
+                let _ =
+                    writeln!(std::io::stdout(), "{}", workflow_command("add-mask", &[], secret));
+            }
+        });
+    }
+}
 
 /// Wrong usage or configuration, which exits with 2. Any other error exits with 1.
 #[derive(Debug)]
@@ -34,7 +63,7 @@ pub(crate) fn job_error(error: JobError) -> anyhow::Error {
 
 /// Prints a result. A reader that has gone away, such as `head`, is no error.
 pub(crate) fn print(text: &str) {
-    let _ = writeln!(std::io::stdout(), "{}", for_log(text.trim_end_matches('\n')));
+    let _ = writeln!(std::io::stdout(), "{}", filtered(for_log(text.trim_end_matches('\n'))));
 }
 
 /// Prints a result as one line of JSON.
@@ -47,12 +76,16 @@ pub(crate) fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
 
 /// Prints progress or a warning.
 pub(crate) fn say(text: &str) {
-    let _ = writeln!(std::io::stderr(), "{}", for_log(text));
+    let _ = writeln!(std::io::stderr(), "{}", filtered(for_log(text)));
 }
 
-/// Prints a workflow command, such as `error`, `warning` or `add-mask`, for the Actions runner.
+/// Prints a workflow command, such as `error` or `warning`, for the Actions runner.
 pub(crate) fn tell_runner(command: &str, message: &str) {
-    let _ = writeln!(std::io::stdout(), "{}", workflow_command(command, &[], message));
+    let _ = writeln!(
+        std::io::stdout(),
+        "{}",
+        workflow_command(command, &[], &filtered(for_log(message)))
+    );
 }
 
 pub(crate) fn report_error(error: &anyhow::Error, environment: &Environment) -> ExitCode {

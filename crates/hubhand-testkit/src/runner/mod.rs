@@ -204,6 +204,11 @@ pub struct Running<'a> {
 }
 
 impl<'a> Running<'a> {
+    /// The program's process id.
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     /// Sends a signal such as `INT`, which is how the runner cancels a job.
     pub fn signal(&self, name: &str) {
         let sent = Command::new("sh")

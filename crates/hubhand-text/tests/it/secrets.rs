@@ -83,3 +83,12 @@ fn clones_learn_later_values_and_overlapping_values_leave_nothing() {
 fn a_placeholder_is_not_a_secret() {
     assert_eq!(knowing("none").redact("none 6e6f6e65"), "none 6e6f6e65");
 }
+
+#[test]
+fn a_value_that_is_wrapped_in_a_diff_or_a_quote_is_found() {
+    let secrets = knowing("dummy0value0that0is0wrapped0over0two0lines");
+    for mark in ["+", "-", "> "] {
+        let text = format!("{mark}dummy0valu\n{mark}e0that0is0wrapped0over0t\n{mark}wo0lines\n");
+        assert_eq!(secrets.redact(&text), format!("{mark}[REDACTED]\n"));
+    }
+}

@@ -10,7 +10,7 @@ use hubhand_jobs::{Desk, Host, Record, Run, Status};
 
 use self::outputs::Audit;
 use crate::Environment;
-use crate::console::{job_error, say, tell_runner};
+use crate::console::{job_error, mask_minted_tokens, say, tell_runner};
 use crate::repository::variable;
 
 #[derive(clap::Args)]
@@ -22,6 +22,7 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args, environment: &Environment) -> anyhow::Result<ExitCode> {
     let host = crate::host::host(environment)?;
+    mask_minted_tokens(&host.secrets, environment);
     if let Some(folder) = args.after_kill {
         desk(host, &folder)?.end_killed_run().await.map_err(job_error)?;
         return Ok(ExitCode::SUCCESS);
