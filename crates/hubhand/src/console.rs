@@ -66,6 +66,14 @@ pub(crate) fn print(text: &str) {
     let _ = writeln!(std::io::stdout(), "{}", filtered(for_log(text.trim_end_matches('\n'))));
 }
 
+/// Prints a file of our own making, byte for byte.
+pub(crate) fn print_verbatim(bytes: &[u8]) -> anyhow::Result<ExitCode> {
+    match std::io::stdout().write_all(bytes) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(ExitCode::SUCCESS),
+    }
+}
+
 /// Prints a result as one line of JSON.
 pub(crate) fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
     // The runner finds `##[` anywhere in a line, and JSON has another way to write it.
