@@ -29,10 +29,7 @@ fn main() -> ExitCode {
 
     let scene = Scene::new(program, &SAMPLE_FILES);
     let issue = scene.repo.open_issue("maintainer", SAMPLE_ISSUE.0, SAMPLE_ISSUE.1);
-    let mut job = scene.mention(issue, MENTION);
-    for name in ["HOME", "CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"] {
-        job = job.env(name, &std::env::var(name).unwrap_or_default());
-    }
+    let mut job = scene.mention(issue, MENTION).with_rust();
     println!(
         "GitHub is a stand-in on this machine. hubhand, git and the project's tests are real."
     );

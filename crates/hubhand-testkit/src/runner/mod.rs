@@ -120,6 +120,12 @@ impl<'a> Job<'a> {
         self
     }
 
+    /// Lets the job find this machine's Rust toolchain.
+    pub fn with_rust(self) -> Self {
+        let names = ["HOME", "CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"];
+        names.iter().fold(self, |job, name| job.env(name, &std::env::var(name).unwrap_or_default()))
+    }
+
     /// Adds to what the model will say.
     pub fn script(self, steps: impl IntoIterator<Item = Step>) -> Self {
         self.scene.model.extend(steps);
