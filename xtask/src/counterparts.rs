@@ -24,7 +24,7 @@ const CONDA_PACKAGES: &[&str] = &["act=0.2.87", "actionlint=1.7.12", "nodejs=24"
 
 /// A counterpart program from either source, with both on its PATH. Those from npm need that Node.
 pub fn program(name: &str) -> Result<Command> {
-    let own = [conda("conda", CONDA_PACKAGES)?, node_modules()?.join(".bin")];
+    let own = [tools()?, node_modules()?.join(".bin")];
     let inherited = std::env::var_os("PATH").unwrap_or_default();
     let mut command = Command::new(name);
     command.env(
@@ -32,6 +32,11 @@ pub fn program(name: &str) -> Result<Command> {
         std::env::join_paths(own.into_iter().chain(std::env::split_paths(&inherited)))?,
     );
     Ok(command)
+}
+
+/// The folder that holds act, actionlint, zizmor and Node.
+pub fn tools() -> Result<PathBuf> {
+    conda("conda", CONDA_PACKAGES)
 }
 
 /// The `bin` folder of an environment that holds these packages from conda-forge.
@@ -48,7 +53,12 @@ pub fn conda(name: &str, packages: &[&str]) -> Result<PathBuf> {
 
 /// The `node_modules` folder of the npm packages.
 pub fn node_modules() -> Result<PathBuf> {
-    let folder = install("npm", NPM_PACKAGES, |folder| {
+    npm("npm", NPM_PACKAGES)
+}
+
+/// The `node_modules` folder of an installation that holds these packages from npm.
+pub fn npm(name: &str, packages: &[&str]) -> Result<PathBuf> {
+    let folder = install(name, packages, |folder| {
         let mut npm = Command::new("npm");
         npm.args([
             "install",

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
 
@@ -38,4 +39,14 @@ pub fn run(command: &mut Command) -> Result<()> {
         .with_context(|| format!("cannot start `{program}`: install it and put it on PATH"))?;
     ensure!(status.success(), "`{program}` failed ({status})");
     Ok(())
+}
+
+/// The `hubhand` program, built on first use.
+pub fn hubhand() -> Result<PathBuf> {
+    static BUILT: OnceLock<()> = OnceLock::new();
+    if BUILT.get().is_none() {
+        run(cargo().args(["build", "--locked", "--package", "hubhand"]))?;
+        BUILT.get_or_init(|| ());
+    }
+    Ok(target().join("debug/hubhand"))
 }

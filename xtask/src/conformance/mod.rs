@@ -1,10 +1,13 @@
 //! `cargo xtask conformance`: checks against independent counterparts, one module each.
 
+mod act;
 mod contracts;
 mod emulate;
+mod examples;
 mod mcp;
 mod providers;
 mod toolchains;
+mod webhooks;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -20,8 +23,12 @@ const CHECKS: &[Check] = &[
     ("emulate", emulate::run),
     ("aimock", providers::aimock::run),
     ("llama", providers::llama::run),
+    ("shapes", providers::shapes::run),
     ("toolchains", toolchains::run),
     ("mcp", mcp::run),
+    ("act", act::run),
+    ("examples", examples::run),
+    ("webhooks", webhooks::run),
 ];
 
 #[derive(clap::Args)]

@@ -10,7 +10,7 @@ use hubhand_models::ProviderOptions;
 use hubhand_testkit::model::ScriptedModel;
 use serde_json::json;
 
-use super::{Server, agent};
+use super::{Server, add_google_account, agent, options};
 use crate::conformance::{Args, Tally};
 use crate::counterparts;
 
@@ -29,8 +29,7 @@ const ANSWER: &str = "Both issues are open, and neither has a label yet.";
 #[tokio::main(flavor = "current_thread")]
 pub async fn run(_: &Args, tally: &mut Tally) -> Result<()> {
     let folder = tempfile::tempdir()?;
-    let (fixtures, account) =
-        (folder.path().join("fixtures.json"), folder.path().join("google.json"));
+    let fixtures = folder.path().join("fixtures.json");
     let calls = [7, 8].map(|number| json!({"name": "get_issue", "arguments": {"number": number}}));
     let script = json!({"fixtures": [
         {"match": {"hasToolResult": true}, "response": {"content": ANSWER}},
@@ -42,13 +41,8 @@ pub async fn run(_: &Args, tally: &mut Tally) -> Result<()> {
         Server::start(llmock.args(["--strict", "--chunk-size", "5", "--fixtures"]).arg(fixtures))?;
 
     let token_server = ScriptedModel::start([]);
-    let credentials = json!({
-        "type": "authorized_user", "client_id": "dummy", "client_secret": "dummy", "refresh_token": "dummy",
-        "quota_project_id": "project", "token_uri": format!("{}/token", token_server.url()),
-    });
-    fs::write(&account, credentials.to_string())?;
-    let mut options = server.options();
-    options.env.insert("GOOGLE_APPLICATION_CREDENTIALS".into(), account.display().to_string());
+    let mut options = options(&server.url, "dummy");
+    let _account = add_google_account(&mut options, &token_server)?;
     for model in MODELS {
         tally.case(model, tool_loop(model, options.clone()).await);
     }

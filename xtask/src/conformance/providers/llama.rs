@@ -40,8 +40,14 @@ pub async fn run(_: &Args, tally: &mut Tally) -> Result<()> {
     command.args("--threads 1 --parallel 1 --ctx-size 1024 --n-predict 48 --temp 0".split(' '));
     let server = Server::start(command.arg("--model").arg(model_file(&programs)?))?;
     for model in ["openai-compatible:smollm", "anthropic:smollm", "openai:smollm"] {
-        tally.case(&format!("{model} calls a tool"), calls_a_tool(model, server.options()).await);
-        tally.case(&format!("{model} overflows"), overflows(model, server.options()).await);
+        tally.case(
+            &format!("{model} calls a tool"),
+            calls_a_tool(model, super::options(&server.url, "dummy")).await,
+        );
+        tally.case(
+            &format!("{model} overflows"),
+            overflows(model, super::options(&server.url, "dummy")).await,
+        );
     }
     Ok(())
 }

@@ -3,6 +3,7 @@
 pub mod aimock;
 mod gguf;
 pub mod llama;
+pub mod shapes;
 
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -13,8 +14,11 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use hubhand_agent::{Agent, Effect, Model, typed_tool};
 use hubhand_models::{ModelChoice, ProviderOptions, Providers};
+use hubhand_testkit::model::ScriptedModel;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::json;
+use tempfile::NamedTempFile;
 
 /// A counterpart on loopback. It is stopped when dropped.
 struct Server {
@@ -45,30 +49,6 @@ impl Server {
         }
         bail!("the server did not start; run it by hand to see why: {command:?}")
     }
-
-    /// Points every provider here. No credential is left to be looked for.
-    fn options(&self) -> ProviderOptions {
-        let url = self.url.as_str();
-        let env = [
-            ("PROVIDER_API_KEY", "dummy"),
-            ("ANTHROPIC_BASE_URL", url),
-            ("OPENAI_BASE_URL", url),
-            ("AZURE_OPENAI_ENDPOINT", url),
-            ("GOOGLE_GEMINI_BASE_URL", url),
-            ("OPENROUTER_BASE_URL", &format!("{url}/api/v1")),
-            ("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", url),
-            ("AWS_REGION", "us-east-1"),
-            ("AWS_ACCESS_KEY_ID", "dummy"),
-            ("AWS_SECRET_ACCESS_KEY", "dummy"),
-            ("GOOGLE_VERTEX_BASE_URL", url),
-        ]
-        .map(|(name, value)| (name.to_owned(), value.to_owned()));
-        ProviderOptions {
-            env: env.into(),
-            base_url: Some(url.into()),
-            ..ProviderOptions::default()
-        }
-    }
 }
 
 impl Drop for Server {
@@ -76,6 +56,40 @@ impl Drop for Server {
         // It may have ended by itself.
         let _ = self.child.kill().and_then(|()| self.child.wait());
     }
+}
+
+/// Points every provider at `url`. No credential is left to be looked for.
+fn options(url: &str, key: &str) -> ProviderOptions {
+    let env = [
+        ("PROVIDER_API_KEY", key),
+        ("ANTHROPIC_BASE_URL", url),
+        ("OPENAI_BASE_URL", url),
+        ("AZURE_OPENAI_ENDPOINT", url),
+        ("GOOGLE_GEMINI_BASE_URL", url),
+        ("OPENROUTER_BASE_URL", &format!("{url}/api/v1")),
+        ("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", url),
+        ("AWS_REGION", "us-east-1"),
+        ("AWS_ACCESS_KEY_ID", key),
+        ("AWS_SECRET_ACCESS_KEY", "dummy"),
+        ("GOOGLE_VERTEX_BASE_URL", url),
+    ]
+    .map(|(name, value)| (name.to_owned(), value.to_owned()));
+    ProviderOptions { env: env.into(), base_url: Some(url.into()), ..ProviderOptions::default() }
+}
+
+/// Adds a Google account whose tokens come from `issuer`. It lasts as long as the file.
+fn add_google_account(
+    options: &mut ProviderOptions,
+    issuer: &ScriptedModel,
+) -> Result<NamedTempFile> {
+    let (file, token_uri) = (NamedTempFile::new()?, format!("{}/token", issuer.url()));
+    let account = json!({
+        "type": "authorized_user", "client_id": "dummy", "client_secret": "dummy", "refresh_token": "dummy",
+        "quota_project_id": "project", "token_uri": token_uri,
+    });
+    serde_json::to_writer(&file, &account)?;
+    options.env.insert("GOOGLE_APPLICATION_CREDENTIALS".into(), file.path().display().to_string());
+    Ok(file)
 }
 
 #[derive(Deserialize, JsonSchema)]
