@@ -29,7 +29,7 @@ pub enum Mode {
 }
 
 impl Mode {
-    fn parse(octal: &str) -> Option<Self> {
+    pub(crate) fn parse(octal: &str) -> Option<Self> {
         [Self::File, Self::Executable, Self::Symlink, Self::Submodule]
             .into_iter()
             .find(|mode| mode.octal() == octal)
@@ -127,13 +127,26 @@ impl Store {
 
     /// Those of `files` that a commit's attributes put in Git LFS.
     pub async fn lfs_paths(&self, commit: &Oid, files: &[FileChange]) -> Result<Vec<String>> {
+        let paths = files.iter().map(|file| file.raw_path.as_slice());
+        let filters = self.attributes(commit, &["filter"], paths.collect()).await?;
+        Ok(filters.into_iter().filter(|(_, value)| value == "lfs").map(|(path, _)| path).collect())
+    }
+
+    /// Each path with each value that a commit's attributes give it for one of `names`: `set`, `unset` or a text.
+    pub async fn attributes(
+        &self,
+        commit: &Oid,
+        names: &[&str],
+        paths: Vec<&[u8]>,
+    ) -> Result<Vec<(String, String)>> {
         let draft = Draft::of(self, commit).await?;
-        let check = draft.git(&["check-attr", "--cached", "-z", "--stdin", "filter"]);
-        let answers =
-            check.input(joined(files.iter().map(|file| file.raw_path.as_slice()))).bytes().await?;
+        let check = draft.git(&["check-attr", "--cached", "-z", "--stdin"]).args(names);
+        let answers = check.input(joined(paths)).bytes().await?;
         let answers: Vec<&[u8]> = answers.split(|byte| *byte == 0).collect();
-        let in_lfs = answers.chunks_exact(3).filter(|answer| answer[2] == b"lfs");
-        Ok(in_lfs.map(|answer| String::from_utf8_lossy(answer[0]).into_owned()).collect())
+        let given = answers.chunks_exact(3).filter(|answer| answer[2] != b"unspecified");
+        Ok(given
+            .map(|answer| (String::from_utf8_lossy(answer[0]).into_owned(), text(answer[2])))
+            .collect())
     }
 
     /// The paths that differ between two commits or trees.
