@@ -37,6 +37,12 @@ pub trait Finish: Send + Sync {
     ///
     /// A model that is handed work back again and again without calling a tool has stalled.
     async fn check(&self, answer: &str) -> Option<String>;
+
+    /// A tool that hands the result in. A turn that calls it, and in which every call succeeds, ends the run
+    /// without the cost of one more request.
+    fn closing_tool(&self) -> Option<&str> {
+        None
+    }
 }
 
 /// What sets a run going.

@@ -132,7 +132,7 @@ impl Budget {
     }
 
     /// The name of a limit that is close enough for the model to start finishing.
-    pub(crate) fn nearly_spent(&self) -> Option<&'static str> {
+    pub fn nearly_spent(&self) -> Option<&'static str> {
         let near = |it: &Gauge, limit: f64| it.used + (limit * RESERVE).max(2.0 * it.step) >= limit;
         let mut gauges = self.gauges(&self.ledger()).into_iter();
         gauges.find(|it| it.limit.is_some_and(|limit| near(it, limit))).map(|it| it.name)

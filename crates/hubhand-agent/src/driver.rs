@@ -8,8 +8,8 @@ use crate::calls::Toolbox;
 use crate::upkeep::Upkeep;
 use crate::verdict::{Verdict, judge};
 use crate::{
-    Agent, Answer, Completion, Content, Conversation, Ending, Event, Message, ModelError, Outcome,
-    Progress, Prompt, Reply, Request, RunContext, plan,
+    Agent, Answer, CallStatus, Completion, Content, Conversation, Ending, Event, Message,
+    ModelError, Outcome, Progress, Prompt, Reply, Request, RunContext, plan,
 };
 
 /// How often in a row a model is asked to try again before it counts as stalled.
@@ -64,6 +64,9 @@ impl<'a> Driver<'a> {
                     self.hear(reply);
                     if self.toolbox.run_open_calls(self.conversation, None).await? {
                         self.nudges = 0;
+                        if self.has_handed_in() {
+                            return Err(Ending::Done);
+                        }
                     } else {
                         self.count_nudge("its calls kept arriving incomplete")?;
                     }
@@ -171,6 +174,17 @@ impl<'a> Driver<'a> {
             self.emit(Event::Said(&self.last_words));
         }
         self.conversation.messages.push(Message::Assistant(reply));
+    }
+
+    fn has_handed_in(&self) -> bool {
+        let closing = self.agent.finish.as_ref().and_then(|finish| finish.closing_tool());
+        let [.., Message::Assistant(reply), Message::User(results)] =
+            &self.conversation.messages[..]
+        else {
+            return false;
+        };
+        let failed = |content: &Content| matches!(content, Content::Result(result) if result.status != CallStatus::Done);
+        reply.calls().any(|call| Some(call.name.as_str()) == closing) && !results.iter().any(failed)
     }
 
     fn count_nudge(&mut self, fault: &str) -> Result<(), Ending> {
