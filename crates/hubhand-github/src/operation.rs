@@ -161,9 +161,5 @@ fn describe_value(name: &str, value: &Value, indent: &str, text: &mut String) {
 
 /// Spells out the characters that could hide or rearrange text on a terminal.
 fn visible(text: &str) -> String {
-    let hides = |c: char| {
-        c.is_control() && c != '\t'
-            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    text.chars().map(|c| if hides(c) { c.escape_default().to_string() } else { c.into() }).collect()
+    hubhand_text::reveal(text).replace('\r', "\\r")
 }

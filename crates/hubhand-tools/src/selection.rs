@@ -84,11 +84,12 @@ impl Selection {
         }
     }
 
-    pub(crate) fn reach(&self) -> impl Iterator<Item = &'static Entry> {
-        self.tools
-            .iter()
-            .chain(self.dispatcher.iter().flat_map(|dispatcher| &dispatcher.reach))
-            .copied()
+    /// Every tool that can be called, by name or through `callGithubTool`.
+    pub fn reach(&self) -> impl Iterator<Item = &'static Entry> {
+        let others = self.dispatcher.iter().flat_map(|dispatcher| &dispatcher.reach);
+        let is_named =
+            |other: &Entry| self.tools.iter().any(|named| named.spec.name == other.spec.name);
+        self.tools.iter().chain(others.filter(move |other| !is_named(other))).copied()
     }
 }
 

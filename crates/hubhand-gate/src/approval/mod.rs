@@ -3,12 +3,12 @@
 mod guardrails;
 mod rules;
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
 use hubhand_github::catalogue::{self, AnyWrite, Call, Context};
-use hubhand_github::{Client, Operation, Read};
+use hubhand_github::{Operation, Read};
 use hubhand_text::marker;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -113,7 +113,14 @@ pub struct Guard {
     rules: Rules,
     judge: Option<Arc<dyn Approver>>,
     person: Option<Arc<dyn Approver>>,
-    approved_for_good: Arc<Mutex<HashSet<String>>>,
+    approved_for_good: Arc<Mutex<HashMap<&'static str, Grant>>>,
+}
+
+/// Which later calls of a tool an earlier answer covers.
+#[derive(Clone, Copy)]
+enum Grant {
+    UnderOnce,
+    All,
 }
 
 impl Guard {
@@ -156,9 +163,11 @@ impl Guard {
 
     /// Runs a read, or takes a write as far as its rule lets it go.
     pub async fn run(&self, call: Call) -> Result<Passage, CallError> {
-        self.guardrails.check(&call, &self.executor).await?;
+        self.guardrails.check(&call, &self.confined()).await?;
         let write = match call {
-            Call::Read(read) => return Ok(Passage::Done(read.read(&self.reader()).await?)),
+            Call::Read(read) => {
+                return Ok(Passage::Done(read.read(self.confined().client()).await?));
+            }
             Call::Write(write) => write,
         };
         let mut pending = pending(&write)?;
@@ -175,7 +184,7 @@ impl Guard {
                 decision => {
                     self.accept(&write, decision)?;
                     // A person may take long, and a pull request's base can change meanwhile.
-                    self.guardrails.check(&write, &self.executor).await?;
+                    self.guardrails.check(&write, &self.confined()).await?;
                     return self.send(write).await;
                 }
             }
@@ -198,29 +207,31 @@ impl Guard {
             return Ok(Passage::Waiting(Pending { remark: Some(remark), ..pending.clone() }));
         }
         self.accept(&write, decision)?;
-        self.guardrails.check(&write, &self.executor).await?;
+        self.guardrails.check(&write, &self.confined()).await?;
         if self.executor.is_staged() {
             return Ok(rehearsal(pending, Rule::Allow));
         }
-        Ok(Passage::Done(self.executor.write_once(write, &marker(ITEM_MARKER, &pending.id)).await?))
+        Ok(Passage::Done(
+            self.confined().write_once(write, &marker(ITEM_MARKER, &pending.id)).await?,
+        ))
     }
 
-    fn reader(&self) -> Client {
+    fn confined(&self) -> Executor {
         match &self.guardrails.repositories[..] {
-            [] => self.executor.client().clone(),
-            patterns => self.executor.client().searching_only(patterns),
+            [] => self.executor.clone(),
+            patterns => self.executor.confined_to(patterns),
         }
     }
 
     async fn send(&self, write: AnyWrite) -> Result<Passage, CallError> {
-        Ok(Passage::Done(self.executor.write(write).await?))
+        Ok(Passage::Done(self.confined().write(write).await?))
     }
 
     fn rule(&self, write: &AnyWrite) -> Rule {
-        if self.granted().contains(write.spec().name) {
-            Rule::Allow
-        } else {
-            self.rules.rule_for(write)
+        let rule = self.rules.rule_for(write);
+        match (self.granted().get(write.spec().name), rule) {
+            (Some(Grant::All), _) | (Some(Grant::UnderOnce), Rule::Once) => Rule::Allow,
+            _ => rule,
         }
     }
 
@@ -228,13 +239,15 @@ impl Guard {
         if let Decision::No(reason) = decision {
             return Err(CallError::Denied(reason));
         }
-        if decision == Decision::Always || self.rules.rule_for(write) == Rule::Once {
-            self.granted().insert(write.spec().name.to_owned());
+        if decision == Decision::Always {
+            self.granted().insert(write.spec().name, Grant::All);
+        } else if self.rules.rule_for(write) == Rule::Once {
+            self.granted().entry(write.spec().name).or_insert(Grant::UnderOnce);
         }
         Ok(())
     }
 
-    fn granted(&self) -> MutexGuard<'_, HashSet<String>> {
+    fn granted(&self) -> MutexGuard<'_, HashMap<&'static str, Grant>> {
         self.approved_for_good.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

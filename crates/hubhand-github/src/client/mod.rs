@@ -34,6 +34,7 @@ pub struct Client {
     shared: Arc<Shared>,
     identity: Arc<Identity>,
     patience: Patience,
+    announce: Arc<dyn Fn(&str) + Send + Sync>,
     attribution: Arc<Attribution>,
     search_scope: Option<Arc<[String]>>,
     purpose: Option<Arc<TokenRequest>>,
@@ -65,6 +66,7 @@ impl Client {
             shared: Arc::new(Shared { endpoints, secrets, transport: Transport::default() }),
             identity: Arc::new(Identity { token, login: OnceCell::new() }),
             patience: Patience::default(),
+            announce: Arc::new(|_| {}),
             attribution: Arc::default(),
             search_scope: None,
             purpose: None,
@@ -80,6 +82,11 @@ impl Client {
     /// The same connection with other waits.
     pub fn with_patience(&self, patience: Patience) -> Self {
         Self { patience, ..self.clone() }
+    }
+
+    /// The same connection, telling `announce` why and for how long it waits before trying again.
+    pub fn announcing_waits(&self, announce: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self { announce: Arc::new(announce), ..self.clone() }
     }
 
     /// The same connection for work that can be skipped, such as a progress edit: it never waits,

@@ -153,7 +153,14 @@ impl Request<'_> {
                     }
                 };
                 drop(turn);
-                let seconds = seconds.filter(|seconds| *seconds <= left).ok_or(error)?;
+                let Some(seconds) = seconds.filter(|seconds| *seconds <= left) else {
+                    return Err(error);
+                };
+                let reason = match &error {
+                    Error::Unavailable { message } => message,
+                    _ => "its rate limit was reached",
+                };
+                (github.announce)(&format!("Trying GitHub again in {seconds} s: {reason}"));
                 left -= seconds;
                 tokio::time::sleep(patience.duration(seconds)).await;
             }

@@ -81,17 +81,20 @@ pub(crate) trait Markable {
     fn mark(&mut self, marker: &str);
 }
 
+/// A required body stays blank, so that GitHub refuses it.
 impl Markable for String {
     fn mark(&mut self, marker: &str) {
-        if !self.contains(marker) {
-            self.push_str(if self.is_empty() { "" } else { "\n\n" });
-            self.push_str(marker);
+        if !self.trim().is_empty() && !self.contains(marker) {
+            *self += &format!("\n\n{marker}");
         }
     }
 }
 
 impl Markable for Option<String> {
     fn mark(&mut self, marker: &str) {
-        self.get_or_insert_default().mark(marker);
+        match self {
+            Some(body) if !body.trim().is_empty() => body.mark(marker),
+            _ => *self = Some(marker.to_owned()),
+        }
     }
 }

@@ -7,7 +7,10 @@ use serde_json::Value;
 use super::common::{parsed, ref_or_default};
 use super::pulls::{ChangedFile, keep_patches};
 use crate::declare::{object, reads, records, route};
-use crate::{Login, Page, Paging, Repo};
+use crate::{Client, Login, Page, Paging, Repo};
+
+/// GitHub lists no more files of a commit or comparison than this, and does not say so.
+const MAX_LISTED_FILES: usize = 300;
 
 records! {
     /// A commit. Only one that is fetched alone has its stats and files.
@@ -114,6 +117,7 @@ reads! {
         read: |op, github| {
             let mut commit: Commit = github.get(route![op.repo, "commits", op.r#ref]).fetch().await?;
             keep_patches(&mut commit.files, op.include_patch);
+            note_unlisted(github, &commit.files);
             Ok(commit)
         },
     }
@@ -127,6 +131,7 @@ reads! {
             let route = route![op.repo, "compare", format!("{}...{}", op.base, op.head)];
             let mut comparison: Comparison = github.get(route).fetch().await?;
             keep_patches(&mut comparison.files, op.include_patch);
+            note_unlisted(github, &comparison.files);
             Ok(comparison)
         },
     }
@@ -152,5 +157,13 @@ reads! {
             let (tip_sha, path) = (parsed(&tip["oid"])?, op.path.clone());
             Ok(Blame { r#ref: name, tip_sha, path, range_count: ranges.len(), ranges })
         },
+    }
+}
+
+fn note_unlisted(github: &Client, files: &[ChangedFile]) {
+    if files.len() >= MAX_LISTED_FILES {
+        github.note(format!(
+            "GitHub lists only the first {MAX_LISTED_FILES} files, so more may have changed."
+        ));
     }
 }

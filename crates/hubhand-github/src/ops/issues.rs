@@ -235,7 +235,8 @@ writes! {
         effect: Adds,
         send: |op, github| {
             let add = github.post(route![op.repo, "issues", op.issue_number, "assignees"]);
-            add.body(object!(op => assignees)).fetch().await
+            let issue = add.body(object!(op => assignees)).fetch().await?;
+            Ok(noting_unassigned(github, issue, &op.assignees))
         },
         recovery: Repeat,
     }
@@ -279,6 +280,14 @@ writes! {
 
 pub(super) async fn get_issue(github: &Client, repo: &Repo, number: u64) -> Result<Issue> {
     github.get(route![*repo, "issues", number]).fetch().await
+}
+
+/// GitHub leaves out whoever cannot be assigned, and still answers with success.
+fn noting_unassigned(github: &Client, issue: Issue, wanted: &[String]) -> Issue {
+    for login in wanted.iter().filter(|login| !issue.assignees.contains(&Login::new(*login))) {
+        github.note(format!("GitHub did not assign {login}. Check the login and its access."));
+    }
+    issue
 }
 
 impl GetIssueContext {

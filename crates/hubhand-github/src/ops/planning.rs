@@ -100,7 +100,7 @@ writes! {
         },
     }
 
-    /// Make an issue a sub-issue of issueNumber.
+    /// Add a sub-issue to an issue. issueNumber is the parent.
     AddSubIssue(repo: Repo, issue_number: u64, sub_issue_number: u64) -> SubIssueLink {
         optional {
             /// Same owner.

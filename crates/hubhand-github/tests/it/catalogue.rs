@@ -151,6 +151,15 @@ fn a_write_describes_itself_in_full_and_cannot_drive_the_terminal() {
 }
 
 #[test]
+fn a_person_is_shown_the_text_that_no_screen_would_show() {
+    let shown = |body| {
+        parse("addIssueComment", json!({"issueNumber": 3, "body": body})).unwrap().describe()
+    };
+    assert_says(&shown("Hi\u{e0041}\u{200b}\rthere"), "Hi\\u{e0041}\\u{200b}\\rthere");
+    assert_says(&shown("👩\u{200d}💻 नमस्ते"), "👩\u{200d}💻 नमस्ते");
+}
+
+#[test]
 fn a_call_tells_what_it_touches() {
     let site = Site::new();
     let number = site.open_pull("maintainer", "fix");

@@ -100,3 +100,26 @@ fn a_log_that_cannot_be_had_does_not_hide_the_failure() {
     let found = site.view("getCiFailureContext", json!({"runId": run.id}));
     assert_fits(&found, json!({"failedJobs": [{"name": "test", "logError": "*"}]}));
 }
+
+#[test]
+fn a_list_of_files_that_github_cut_short_says_so() {
+    let site = Site::new();
+    let names: Vec<_> = (0..301).map(|index| format!("f{index}")).collect();
+    let files: Vec<_> = names.iter().map(|name| (name.as_str(), "x\n")).collect();
+    site.repo.commit("big", "maintainer", "Grow", &files);
+    assert_says(&site.text("getCommit", json!({"ref": "big"})), "only the first 300");
+    assert_says(
+        &site.text("compareCommits", json!({"base": "main", "head": "big"})),
+        "only the first 300",
+    );
+    assert!(site.view("getCommit", json!({"ref": "main"})).get("notes").is_none());
+}
+
+#[test]
+fn an_assignee_that_github_dropped_is_named() {
+    let site = Site::new();
+    let number = site.repo.open_issue("outsider", "Crash", "");
+    let input = json!({"issueNumber": number, "assignees": ["maintainer", "stranger"]});
+    let notes = site.view("addAssignees", input)["notes"].take();
+    assert_eq!(notes, json!(["GitHub did not assign stranger. Check the login and its access."]));
+}

@@ -1,7 +1,7 @@
 //! The approver behind `auto`. It can say yes or pass the question on, and never says no for a person.
 
 use async_trait::async_trait;
-use hubhand_agent::ToolSpec;
+use hubhand_agent::{Event, ToolSpec};
 use hubhand_gate::approval::{Approver, Decision, Pending};
 use hubhand_github::catalogue;
 use schemars::JsonSchema;
@@ -68,17 +68,18 @@ impl Approver for Judge {
             question["agent_message"] = earlier.as_str().into();
         }
         let form = ToolSpec::new::<Verdict>("verdict", "Rate the change.");
-        match self.evaluator.ask(INSTRUCTIONS, question.to_string(), form).await {
-            Ok(Verdict { risk, intent })
-                if (0.0..=self.max_risk).contains(&risk)
-                    && (self.min_intent..=1.0).contains(&intent) =>
-            {
-                Decision::Yes
-            }
-            Ok(Verdict { risk, intent }) => Decision::Unsure(format!(
-                "The judge rated its risk {risk} of 2, and its fit to the request {intent} of 1."
-            )),
-            Err(why) => Decision::Unsure(format!("The judge failed: {why}")),
+        let Verdict { risk, intent } =
+            match self.evaluator.ask(INSTRUCTIONS, question.to_string(), form).await {
+                Ok(verdict) => verdict,
+                Err(why) => return Decision::Unsure(format!("The judge failed: {why}")),
+            };
+        let rating = format!(
+            "The judge rated its risk {risk} of 2, and its fit to the request {intent} of 1."
+        );
+        if (0.0..=self.max_risk).contains(&risk) && (self.min_intent..=1.0).contains(&intent) {
+            self.evaluator.tell(Event::Said(&format!("Approved {}. {rating}", pending.tool)));
+            return Decision::Yes;
         }
+        Decision::Unsure(rating)
     }
 }

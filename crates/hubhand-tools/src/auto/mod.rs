@@ -14,8 +14,6 @@ use serde::de::DeserializeOwned;
 pub use self::judge::Judge;
 pub use self::pick::{pick_presets, pick_tools};
 
-/// The name under which its requests show in a run's record.
-const AGENT: &str = "evaluation";
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// The model that is asked, and the run whose budget pays for it.
@@ -26,6 +24,9 @@ pub struct Evaluator {
 }
 
 impl Evaluator {
+    /// The name under which its requests, warnings and approvals reach a run's observer.
+    pub const AGENT: &str = "evaluation";
+
     /// Any model that can call a tool will do.
     pub fn new(model: Arc<dyn Model>, run: RunContext) -> Self {
         Self { model, run }
@@ -41,10 +42,7 @@ impl Evaluator {
         let messages = [Message::User(vec![Content::Text((self.run.clean)(question))])];
         let report = |progress: Progress<'_>| {
             if let Progress::Billed { model, usage } = progress {
-                (self.run.observer)(
-                    AGENT,
-                    Event::Usage { model, usage, spent: self.run.budget.charge(usage) },
-                );
+                self.tell(Event::Usage { model, usage, spent: self.run.budget.charge(usage) });
             }
         };
         let tools = [form];
@@ -71,7 +69,7 @@ impl Evaluator {
         }
     }
 
-    fn warn(&self, warning: &str) {
-        (self.run.observer)(AGENT, Event::Warning(warning));
+    fn tell(&self, event: Event<'_>) {
+        (self.run.observer)(Self::AGENT, event);
     }
 }

@@ -1,6 +1,6 @@
 //! The `auto` preset: one request picks the tools that a task starts with.
 
-use hubhand_agent::ToolSpec;
+use hubhand_agent::{Event, ToolSpec};
 use hubhand_github::catalogue::{self, CORE, Context, Preset, Presets};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -13,7 +13,9 @@ const MIN_TOOL_PROBABILITY: f64 = 0.5;
 const MAX_PRESETS: usize = 2;
 const MIN_PRESET_PROBABILITY: f64 = 0.7;
 /// The most that the definitions and the prompt come to. A tool that does not fit is still within reach.
-const START_BYTES: usize = 4900;
+const START_BYTES: usize = 4500;
+/// A shorter description only repeats its tool's name.
+const TELLING_CHARS: usize = 36;
 
 #[derive(Deserialize, JsonSchema)]
 struct Picks {
@@ -35,7 +37,13 @@ pub async fn pick_tools(evaluator: &Evaluator, request: &str) -> Selection {
     let candidates =
         catalogue::all().map(|entry| entry.spec).filter(|spec| !CORE.contains(&spec.name));
     let candidates: Vec<_> = candidates
-        .map(|spec| (spec.name, spec.description.split(". ").next().unwrap_or_default()))
+        .map(|spec| {
+            let purpose = spec.description.split(". ").next();
+            (
+                spec.name,
+                purpose.filter(|purpose| purpose.len() >= TELLING_CHARS).unwrap_or_default(),
+            )
+        })
         .collect();
     let Some(likely) = rate(evaluator, request, &candidates, MIN_TOOL_PROBABILITY).await else {
         return Selection {
@@ -80,8 +88,10 @@ async fn rate(
     candidates: &[(&'static str, &str)],
     least: f64,
 ) -> Option<Vec<&'static str>> {
-    let list: String =
-        candidates.iter().map(|(name, purpose)| format!("\n{name}: {purpose}")).collect();
+    let list: String = candidates
+        .iter()
+        .map(|(name, purpose)| format!("\n{name} {purpose}").trim_end().to_owned())
+        .collect();
     let system = format!(
         "Do not carry out the user's request. Call `pick` once, with those of these that an agent would need for it:{list}"
     );
@@ -89,9 +99,9 @@ async fn rate(
     let answer = evaluator.ask(&system, request.to_owned(), form).await;
     let Picks { mut picks } = answer
         .inspect_err(|why| {
-            evaluator.warn(&format!(
+            evaluator.tell(Event::Warning(&format!(
                 "Picking tools failed, so the run starts with those of repo-explorer: {why}"
-            ))
+            )))
         })
         .ok()?;
     picks.retain(|pick| pick.probability >= least);

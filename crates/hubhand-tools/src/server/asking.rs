@@ -78,9 +78,8 @@ impl Asking {
             open.push_front(Open { tool, arguments, pending });
             return response.into();
         }
-        let answer =
-            context.ct.run_until_cancelled(context.peer.create_elicitation(question)).await;
-        self.respond(self.toolbox.answer(&pending, decision(answer.and_then(Result::ok))).await)
+        let answer = context.peer.create_elicitation(question).await;
+        self.respond(self.toolbox.answer(&pending, decision(answer.ok())).await)
     }
 
     fn take(&self, id: &str, tool: &str, arguments: &Value) -> Option<Pending> {

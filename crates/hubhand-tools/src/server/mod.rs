@@ -148,7 +148,11 @@ impl ServerHandler for Handler {
             ));
         };
         Ok(match &*self.backend {
-            Backend::GitHub(asking) => asking.call(request, &context).await,
+            // A write that waits out a rate limit must not land after its caller has given up on it.
+            Backend::GitHub(asking) => {
+                let response = context.ct.run_until_cancelled(asking.call(request, &context)).await;
+                response.unwrap_or_else(|| respond(Err("The call was cancelled.".into())))
+            }
             Backend::Plain(tools) => {
                 let input = request.arguments.unwrap_or_default().into();
                 respond(

@@ -138,6 +138,20 @@ async fn a_tools_own_rule_beats_the_general_one_and_its_input_can_decide() {
     waiting(toolbox.call("closeIssue", json!({ "issueNumber": 1 })).await.unwrap());
 }
 
+#[tokio::test]
+async fn a_yes_under_once_does_not_cover_the_input_that_must_always_be_asked_about() {
+    let world = World::new();
+    let by_label = |input: &serde_json::Map<_, _>| {
+        if input["labels"][0] == "wontfix" { Rule::Ask } else { Rule::Once }
+    };
+    let toolbox =
+        toolbox(world.guard().with_rules(Rules::default().when("addLabels", by_label).unwrap()));
+    let first = waiting(toolbox.call("addLabels", label("a")).await.unwrap());
+    done(toolbox.answer(&first, Decision::Yes).await.unwrap());
+    done(toolbox.call("addLabels", label("b")).await.unwrap());
+    waiting(toolbox.call("addLabels", label("wontfix")).await.unwrap());
+}
+
 #[test]
 fn a_mistyped_rule_names_the_fix() {
     let error = |text: &str| text.parse::<Rules>().err().unwrap();
@@ -171,6 +185,15 @@ async fn a_comment_whose_reply_is_lost_is_posted_once() {
             .unwrap(),
     );
     assert_eq!(world.bodies(), ["Thanks."]);
+}
+
+#[tokio::test]
+async fn the_hidden_marker_does_not_make_a_blank_comment_pass() {
+    let world = World::new();
+    let toolbox = toolbox(world.guard().with_rules(Rule::Allow.into()));
+    let error = toolbox.call("addIssueComment", comment("")).await.unwrap_err();
+    assert_eq!(error.code(), "VALIDATION_FAILED");
+    assert!(world.repo.comments(1).is_empty());
 }
 
 #[tokio::test]

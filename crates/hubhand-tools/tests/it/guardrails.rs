@@ -189,3 +189,29 @@ async fn a_caller_gets_no_more_than_their_own_role() {
     }
     done(acting_for("maintainer").call("addLabels", label("bug")).await.unwrap());
 }
+
+#[tokio::test]
+async fn a_write_does_not_follow_an_issue_that_moved_to_another_repository() {
+    let world = World::new();
+    let vault = world.github.repo("acme/vault", &[("README.md", "A key.\n")]);
+    vault.open_issue("maintainer", "The widget crashes", "");
+    let moved = [("location", "/repos/acme/vault/issues/1/labels")];
+    world.github.on("POST /repos/acme/widgets/issues/1/labels").always().reply(
+        307,
+        &moved,
+        json!({}),
+    );
+    let guardrails =
+        Guardrails { repositories: vec!["acme/widgets".into()], ..Guardrails::default() };
+    let at_once = allowing_all(&world, guardrails.clone());
+    assert_holds!(at_once.call("addLabels", label("bug")).await.unwrap_err(), "has moved");
+    let asking = toolbox(world.guard().within(guardrails));
+    let pending = waiting(asking.call("addLabels", label("bug")).await.unwrap());
+    assert_holds!(asking.answer(&pending, Decision::Yes).await.unwrap_err(), "has moved");
+    assert!(vault.issue(1).labels.is_empty());
+
+    done(
+        allowing_all(&world, Guardrails::default()).call("addLabels", label("bug")).await.unwrap(),
+    );
+    assert_eq!(vault.issue(1).labels, ["bug"]);
+}

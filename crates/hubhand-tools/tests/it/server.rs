@@ -167,6 +167,32 @@ async fn a_newer_clients_answer_counts_once_and_only_for_the_call_that_was_shown
 }
 
 #[tokio::test]
+async fn a_write_that_the_client_gave_up_on_is_not_sent_later() {
+    let world = World::new();
+    let (waits, mut announced) = tokio::sync::mpsc::unbounded_channel();
+    let client = world.executor().client().with_patience(Patience::default());
+    let client = client.announcing_waits(move |wait| waits.send(wait.to_owned()).unwrap());
+    let guard = Guard::new(Executor::new(client, Secrets::new())).with_rules(Rule::Allow.into());
+    let mut peer = Peer::older(toolbox(guard), json!({})).await;
+    let spent = [
+        ("x-ratelimit-remaining", "0"),
+        ("x-ratelimit-limit", "1"),
+        ("x-ratelimit-reset", "0"),
+        ("retry-after", "500"),
+    ];
+    world.github.on_write().reply(403, &spent, json!({}));
+
+    let params = json!({ "name": "addIssueComment", "arguments": comment("Late") });
+    peer.send(json!({ "id": "late", "method": "tools/call", "params": params })).await;
+    assert_holds!(announced.recv().await.unwrap(), "in 500 s");
+    peer.send(json!({ "method": "notifications/cancelled", "params": { "requestId": "late" } }))
+        .await;
+    // Writes take turns, so this one is answered only once the first is gone.
+    assert_holds!(peer.call("addIssueComment", comment("Next")).await, "Next");
+    assert_eq!(world.bodies(), ["Next"]);
+}
+
+#[tokio::test]
 async fn http_needs_the_token_and_turns_other_sites_away() {
     let world = World::new();
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
