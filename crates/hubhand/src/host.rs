@@ -6,6 +6,7 @@ use anyhow::Context;
 use hubhand_agent::{CallStatus, Event, MAIN_AGENT, Observer, TodoStatus};
 use hubhand_jobs::{Activity, Host};
 use hubhand_text::{Secrets, one_line, shorten};
+use hubhand_tools::Evaluator;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::Environment;
@@ -36,6 +37,7 @@ fn progress(secrets: Secrets) -> Observer {
         let brief = |text: &str| shorten(&secrets.redact(&one_line(text)), 160).into_owned();
         let line = match event {
             Event::Said(text) if agent == MAIN_AGENT => return text.trim().clone_into(&mut said),
+            Event::Said(text) if agent == Evaluator::AGENT => brief(text),
             Event::ToolStart(call) => {
                 if !said.is_empty() {
                     say(&secrets.redact(&std::mem::take(&mut *said)));

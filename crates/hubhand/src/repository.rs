@@ -1,13 +1,16 @@
 //! Which repository a command means, and the token to reach it with.
 
 use std::path::Path;
+use std::process::Stdio;
 
 use hubhand_git::Checkout;
 use hubhand_github::{Client, Endpoints, Repo, Token};
 use hubhand_text::Secrets;
 
 use crate::Environment;
-use crate::console::usage;
+use crate::console::{say, usage};
+
+const PUBLIC_HOST: &str = "github.com";
 
 /// The flag that every command which talks to GitHub shares.
 #[derive(clap::Args, Debug, Clone, Default)]
@@ -30,7 +33,17 @@ impl RepoArgs {
                 .map_err(|error| usage(format!("GITHUB_REPOSITORY: {error}")));
         }
         let Ok(Some(checkout)) = Checkout::find(Path::new(".")).await else { return Ok(None) };
-        Ok(checkout.origin_url().await?.and_then(|url| repo_of_remote(&url)))
+        let Some(url) = checkout.origin_url().await? else { return Ok(None) };
+        let Some(repo) = repo_of_remote(&url) else { return Ok(None) };
+        // A repository of the same name on the public server would be somebody else's.
+        let is_public = Endpoints::from_env(environment).map_err(usage)?.host() == PUBLIC_HOST;
+        if let Some(host) = other_host(&url).filter(|_| is_public) {
+            say(&format!(
+                "warning: `origin` is on {host}, not on {PUBLIC_HOST}. Set GITHUB_SERVER_URL for an enterprise server, or pass --repo."
+            ));
+            return Ok(None);
+        }
+        Ok(Some(repo))
     }
 
     /// The repository, which the command cannot do without.
@@ -51,6 +64,15 @@ fn repo_of_remote(url: &str) -> Option<Repo> {
     (url.contains(':') && !url.starts_with("file:")).then(|| Repo::new(owner, name).ok())?
 }
 
+/// A remote's host, unless that is the public server or an SSH alias, which may stand for it.
+fn other_host(url: &str) -> Option<String> {
+    let authority = url.split_once("://").map_or(url, |(_, rest)| rest).split('/').next()?;
+    let host = authority.rsplit('@').next()?.split(':').next()?.to_ascii_lowercase();
+    let name = host.trim_start_matches("ssh.").trim_start_matches("www.");
+    let is_alias = |rest: &str| !rest.contains('.');
+    (!is_alias(name.strip_prefix(PUBLIC_HOST).unwrap_or(name))).then_some(host)
+}
+
 /// A variable's value, unless it is blank.
 pub(crate) fn variable<'a>(environment: &'a Environment, name: &str) -> Option<&'a str> {
     environment.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
@@ -61,18 +83,51 @@ pub(crate) fn variable<'a>(environment: &'a Environment, name: &str) -> Option<&
 /// With none, it is the first request that fails and says how to get one.
 pub(crate) async fn client(environment: &Environment, secrets: &Secrets) -> anyhow::Result<Client> {
     let endpoints = Endpoints::from_env(environment).map_err(usage)?;
-    let token =
+    let host = endpoints.host().to_owned();
+    let found =
         match variable(environment, "GITHUB_TOKEN").or_else(|| variable(environment, "GH_TOKEN")) {
             Some(token) => token.to_owned(),
-            None => {
-                let asked = tokio::process::Command::new("gh")
-                    .args(["auth", "token", "--hostname", endpoints.host()])
-                    .output()
-                    .await;
-                asked
-                    .map(|output| String::from_utf8_lossy(&output.stdout).trim().to_owned())
-                    .unwrap_or_default()
-            }
+            None => token_of_gh(host.clone()).await,
         };
-    Ok(Client::new(endpoints, Token::fixed(token), secrets.clone()))
+    secrets.add(&found);
+    // A server outlives the advice to sign in, so `gh` is asked again.
+    let token = match found.is_empty() {
+        true => Token::from_fn(move |_| {
+            let asked = token_of_gh(host.clone());
+            async { Ok(asked.await) }
+        }),
+        false => Token::fixed(found),
+    };
+    Ok(Client::new(endpoints, token, secrets.clone()).announcing_waits(say))
+}
+
+/// Empty if `gh` is missing or signed out.
+async fn token_of_gh(host: String) -> String {
+    let mut gh = tokio::process::Command::new("gh");
+    let asked = gh.args(["auth", "token", "--hostname", &host]).stdin(Stdio::null()).output().await;
+    asked
+        .map(|output| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+        .unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::other_host;
+
+    #[test]
+    fn a_remote_on_another_server_is_told_from_an_ssh_alias() {
+        for url in [
+            "https://user:pass@GitHub.com/acme/widgets.git",
+            "ssh://git@ssh.github.com:443/acme/widgets",
+            "git@github.com-work:acme/widgets",
+            "work:acme/widgets",
+        ] {
+            assert_eq!(other_host(url), None, "{url}");
+        }
+        for url in
+            ["git@github.acme.test:acme/widgets", "https://github.acme.test:8443/acme/widgets"]
+        {
+            assert_eq!(other_host(url).as_deref(), Some("github.acme.test"));
+        }
+    }
 }

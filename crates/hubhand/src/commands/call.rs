@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use hubhand_gate::approval::CallError;
+use hubhand_github::Error;
 use hubhand_github::catalogue::Preset;
 use hubhand_tools::{Reply, Toolbox};
 use serde_json::{Value, json};
@@ -40,14 +41,15 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args, environment: &Environment) -> anyhow::Result<ExitCode> {
     let text =
         if args.input == "-" { std::io::read_to_string(std::io::stdin())? } else { args.input };
-    let input: Value = serde_json::from_str(text.trim_start_matches('\u{feff}'))
-        .map_err(|error| usage(format!("The input is not JSON: {error}. Quote it for the shell, as in '{{\"issueNumber\": 12}}'.")))?;
+    let input = serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}')).map_err(|error| Error::Input {
+        message: format!("The input is not JSON: {error}. Quote it for the shell, as in '{{\"issueNumber\": 12}}'."),
+    });
     let secrets = hubhand_jobs::secrets_in(environment);
     let guard =
         args.guard.guard(&args.protected_paths, args.dry_run, &secrets, environment).await?;
     let toolbox = Toolbox::new(Preset::Maintainer, guard.asking(person(args.yes, false)))
         .with_context(context(&args.repo, environment).await?);
-    match toolbox.call(&args.tool, input).await {
+    match async { toolbox.call(&args.tool, input?).await }.await {
         Ok(Reply::Done(output)) if args.json => {
             console::print_json(&serde_json::from_str::<Value>(
                 &secrets.redact_known(&output.value.to_string()),
@@ -66,10 +68,7 @@ pub(crate) async fn run(args: Args, environment: &Environment) -> anyhow::Result
             }
             let is_usage = matches!(
                 error,
-                CallError::GitHub(
-                    hubhand_github::Error::Input { .. }
-                        | hubhand_github::Error::TokenRequired { .. }
-                )
+                CallError::GitHub(Error::Input { .. } | Error::TokenRequired { .. })
             );
             return Err(if is_usage { usage(message) } else { anyhow::anyhow!(message) });
         }

@@ -68,9 +68,9 @@ pub(crate) fn show(record: &Record, json: bool, secrets: &Secrets) -> anyhow::Re
         }
     }
     if let Some(detail) = &record.stop_detail {
-        say(&secrets.redact(&format!(
-            "Stopped early: {detail}. The edits so far are in the working tree."
-        )));
+        let edited = record.diff.as_ref().is_some_and(|diff| !diff.is_empty());
+        let kept = if edited { " The edits so far are in the working tree." } else { "" };
+        say(&secrets.redact(&format!("Stopped early: {detail}.{kept}")));
     }
     if let Some(error) = &record.error {
         say(&secrets.redact(&format!("error: {error}")));

@@ -92,6 +92,10 @@ fn tools_lists_a_preset_with_its_permissions_and_definitions_stay_small() {
         &shell.run(&["tools", "--preset", "issue-triage", "--read-only"]).out,
         &["addLabels", "issues: write"],
     );
+    assert_has(
+        &shell.run(&["tools", "--preset", "auto"]).out,
+        &["100 tools within reach, 48 of them writes"],
+    );
     let slip = shell.run(&["tools", "--preset", "issue-triag"]);
     assert_eq!((slip.code, slip.err.contains("issue-triage")), (Some(2), true));
     let json = shell.run(&["tools", "--json"]).out;
@@ -103,7 +107,8 @@ fn tools_lists_a_preset_with_its_permissions_and_definitions_stay_small() {
 fn call_reads_at_once_and_writes_only_when_told() {
     let (shell, input) = (Shell::new(), bug().to_string());
     assert_has(&shell.run(&["call", "getIssue", r#"{"issueNumber": 1}"#]).out, &["It says Helo."]);
-    assert_eq!(shell.run(&["call", "getIssue", "{issueNumber: 1}"]).code, Some(2));
+    let unquoted = shell.run(&["call", "getIssue", "{issueNumber: 1}", "--json"]);
+    assert_eq!((unquoted.code, unquoted.out.contains("INVALID_INPUT")), (Some(2), true));
     assert_has(
         &shell.run(&["call", "getIssue", r#"{"issueNumber": 9}"#, "--json"]).out,
         &["NOT_FOUND"],
@@ -208,6 +213,32 @@ fn a_preset_works_outside_a_checkout_and_writes_only_with_approval() {
 }
 
 #[test]
+fn auto_starts_under_five_kilobytes_and_the_judges_verdict_is_shown_either_way() {
+    let shell = Shell::new();
+    let tools: Vec<Value> = serde_json::from_str(&shell.run(&["tools", "--json"]).out).unwrap();
+    let rated = |name: &Value| json!({ "name": name, "probability": 1 });
+    let picks: Vec<_> = tools.iter().rev().map(|tool| rated(&tool["name"])).collect();
+    let label = || Step::call("callGithubTool", json!({ "name": "addLabels", "input": bug() }));
+    let verdict = |risk| Step::call("verdict", json!({ "risk": risk, "intent": 1 }));
+    let pick = Step::call("pick", json!({ "picks": picks }));
+    shell.scene.model.extend([
+        pick,
+        label(),
+        verdict(2),
+        label(),
+        verdict(0),
+        Step::say("Finished."),
+    ]);
+    let ran = shell.run(&["run", "--preset", "auto", "--approval", "auto", "label the bug"]);
+    assert_has(&ran.err, &["risk 2 of 2", "Approved addLabels. The judge rated its risk 0 of 2"]);
+    assert_eq!(shell.scene.github.writes().len(), 1);
+    for request in &shell.scene.model.requests()[..2] {
+        let bytes = request.body.to_string().len();
+        assert!(bytes < 5000, "{bytes} bytes");
+    }
+}
+
+#[test]
 fn mcp_starts_with_no_token_or_repository_and_explains_on_the_first_call() {
     let shell = Shell::new();
     let mut bare = shell.command(&["mcp"]);
@@ -224,6 +255,33 @@ fn mcp_starts_with_no_token_or_repository_and_explains_on_the_first_call() {
         &["`repo` is required"],
     );
     assert_eq!(shell.run(&["mcp", "--approval", "auto"]).code, Some(2));
+}
+
+#[test]
+fn signing_in_with_gh_is_enough_for_a_server_that_started_without_a_token() {
+    let shell = Shell::new();
+    let token = shell.scene.github.personal_token("maintainer");
+    let gh = shell.folder.path().join("gh");
+    // Signed out when first asked. Linking to `sh` runs this file, named like gh's first argument.
+    fs::write(shell.folder.path().join("auth"), format!("[ -e asked ] && echo {token}; : > asked"))
+        .unwrap();
+    std::os::unix::fs::symlink("/bin/sh", gh).unwrap();
+    let mut server = shell.command(&["mcp"]);
+    server.env_remove("GITHUB_TOKEN").env("PATH", shell.folder.path());
+    assert_has(
+        &feed(&mut server, &session("getIssue", json!({ "issueNumber": 1 }))).out,
+        &["It says Helo."],
+    );
+}
+
+#[test]
+fn a_wait_for_github_is_announced_beside_the_result() {
+    let shell = Shell::new();
+    shell.scene.github.on_write().secondary_limit(Some(1));
+    let ran = shell.run(&["call", "addLabels", &bug().to_string(), "--yes"]);
+    assert_has(&ran.err, &["Trying GitHub again in 1 s: its rate limit was reached"]);
+    assert_lacks(&ran.out, &["Trying"]);
+    assert_eq!(shell.labels(), ["bug"]);
 }
 
 #[test]

@@ -47,11 +47,12 @@ pub(crate) async fn run(args: Args, environment: &Environment) -> anyhow::Result
             tool.description.split_inclusive(". ").next().unwrap_or_default().trim()
         )?;
     }
-    let writes = selection.entries().iter().filter(|entry| entry.spec.is_write()).count();
+    let reach = selection.reach().count();
+    let writes = selection.reach().filter(|entry| entry.spec.is_write()).count();
+    let how = if reach == definitions.len() { "" } else { " within reach" };
     writeln!(
         text,
-        "\n{} tools, {writes} of them writes. The token needs {}.",
-        definitions.len(),
+        "\n{reach} tools{how}, {writes} of them writes. The token needs {}.",
         selection.permissions()
     )?;
     if args.offer.preset.is_none() {

@@ -29,6 +29,7 @@ impl Approver for Terminal {
             return Decision::Yes;
         }
         if !stdin().is_terminal() || !stderr().is_terminal() {
+            pending.remark.iter().for_each(|remark| say(remark));
             let per_tool = if self.more_follow {
                 format!(" or --approval {}=allow", pending.tool)
             } else {
