@@ -23,13 +23,18 @@ const BYPRODUCT_ENDINGS: [&str; 10] =
 const BYPRODUCT_TAGS: [&str; 3] = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt"];
 
 pub(crate) const PROTECTED: &str = "protected";
+const IGNORED: &str = "ignored by git";
+const TOO_LARGE: &str = "a new file over 1 MB";
 
 /// What already differed from the starting commit before the agent ran.
 pub(crate) struct Baseline(HashMap<String, Entry>);
 
 /// The publishable part of the working tree.
+#[derive(Clone)]
 pub(crate) struct Captured {
     pub tree: Oid,
+    /// The same, with those of the agent's files that are left out.
+    pub on_disk: Oid,
     pub left_out: Vec<LeftOut>,
 }
 
@@ -75,7 +80,7 @@ impl Baseline {
         written: &HashSet<String>,
         is_protected: &(dyn Fn(&str) -> bool + Sync),
     ) -> Result<Captured> {
-        let mut left_out = BTreeMap::new();
+        let (mut left_out, mut withheld) = (BTreeMap::new(), Vec::new());
         let mut entries = worktree.status().await?;
         entries.retain(|entry| {
             let untouched =
@@ -91,6 +96,9 @@ impl Baseline {
             ) {
                 Some((path, reason)) => {
                     left_out.insert(path.to_owned(), reason);
+                    withheld.extend(
+                        [PROTECTED, IGNORED, TOO_LARGE].contains(&reason).then(|| entry.clone()),
+                    );
                     false
                 }
                 None => true,
@@ -113,7 +121,7 @@ impl Baseline {
             files.retain(|file| file.status() != FileStatus::Deleted);
             let in_lfs = store.lfs_paths(&tree, &files).await?;
             if !in_lfs.is_empty() {
-                entries.retain(|entry| !in_lfs.contains(&entry.path));
+                withheld.extend(entries.extract_if(.., |entry| in_lfs.contains(&entry.path)));
                 left_out.extend(
                     in_lfs
                         .into_iter()
@@ -126,7 +134,14 @@ impl Baseline {
             .into_iter()
             .map(|(path, reason)| LeftOut { path, reason: reason.to_owned() })
             .collect();
-        Ok(Captured { tree, left_out })
+        withheld
+            .retain(|entry| entry.state != EntryState::Unstorable && !entry.path.ends_with('/'));
+        let on_disk = if withheld.is_empty() {
+            tree.clone()
+        } else {
+            worktree.tree_with(&[entries, withheld].concat()).await?
+        };
+        Ok(Captured { tree, on_disk, left_out })
     }
 
     /// Why an entry is not published, with the file or folder to name.
@@ -146,14 +161,14 @@ impl Baseline {
             return Some((path, PROTECTED));
         }
         match entry.state {
-            EntryState::Ignored => return Some((path, "ignored by git")),
+            EntryState::Ignored => return Some((path, IGNORED)),
             EntryState::Unstorable => return Some((path, "not a file that git can store")),
             _ => {}
         }
         if let Some(byproduct) = (new && !written).then(|| byproduct(root, path)).flatten() {
             return Some((byproduct, "build or test output"));
         }
-        (new && entry.stamp.size > MAX_NEW_FILE_BYTES).then_some((path, "a new file over 1 MB"))
+        (new && entry.stamp.size > MAX_NEW_FILE_BYTES).then_some((path, TOO_LARGE))
     }
 }
 
@@ -196,9 +211,20 @@ pub(crate) async fn describe(run: &Run, store: &Store, from: &Oid, to: &Oid) -> 
     if from == to {
         return Ok(());
     }
-    let (files, counts, diff) =
-        tokio::try_join!(store.files(from, to), store.line_counts(from, to), store.diff(from, to))?;
-    let describe = |file: &FileChange| {
+    let (files, diff) = tokio::try_join!(changed_files(store, from, to), async {
+        Ok(store.diff(from, to).await?)
+    })?;
+    run.update(|record| {
+        record.diff = (!files.is_empty()).then_some(diff);
+        record.files_changed = files.iter().map(|file| file.path.clone()).collect();
+        record.files = files;
+    });
+    Ok(())
+}
+
+pub(crate) async fn changed_files(store: &Store, from: &Oid, to: &Oid) -> Result<Vec<ChangedFile>> {
+    let (files, counts) = tokio::try_join!(store.files(from, to), store.line_counts(from, to))?;
+    let describe = |file: FileChange| {
         let status = match file.status() {
             FileStatus::Added => "added",
             FileStatus::Modified => "modified",
@@ -206,16 +232,11 @@ pub(crate) async fn describe(run: &Run, store: &Store, from: &Oid, to: &Oid) -> 
         };
         let count = counts.get(&file.path).copied().unwrap_or_default();
         ChangedFile {
-            path: file.path.clone(),
+            path: file.path,
             status: status.to_owned(),
             added: count.added,
             removed: count.removed,
         }
     };
-    run.update(|record| {
-        record.diff = (!files.is_empty()).then_some(diff);
-        record.files_changed = files.iter().map(|file| file.path.clone()).collect();
-        record.files = files.iter().map(describe).collect();
-    });
-    Ok(())
+    Ok(files.into_iter().map(describe).collect())
 }

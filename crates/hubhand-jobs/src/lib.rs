@@ -9,6 +9,7 @@ mod guidance;
 mod local;
 mod mention;
 mod prompts;
+mod proof;
 mod record;
 mod report;
 mod run;
@@ -20,8 +21,8 @@ pub use error::{JobError, Result};
 pub use local::Task;
 pub use mention::{ARTIFACT_FOLDER, Desk, Workflow};
 pub use record::{
-    Activity, ChangedFile, Delivery, LeftOut, Mode, Record, ShellArguments, ShellCall, Status,
-    StopReason, Tokens, Turn,
+    Activity, ChangedFile, Check, Checked, Delivery, LeftOut, Mode, Record, ShellArguments,
+    ShellCall, Status, StopReason, Tokens, Turn,
 };
 pub use report::{Report, usage_line};
 pub use run::{Host, Run};

@@ -58,6 +58,15 @@ pub struct Record {
     /// The state label that triage left on the issue.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub triage_label: Option<String>,
+    /// The program's own runs of the check: first on the change, then on earlier files for comparison.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<Check>,
+    /// Why a change has no check.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unverified: Option<String>,
+    /// What a person can do next, in Markdown.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_step: Option<String>,
     /// What the reader should know beside the result, in Markdown.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
@@ -182,6 +191,43 @@ pub struct ShellArguments {
     pub command: String,
 }
 
+/// One run of a check by the program.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Check {
+    pub command: String,
+    pub on: Checked,
+    pub exit_code: i32,
+    pub timed_out: bool,
+}
+
+/// Which files a check ran on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Checked {
+    /// The final files.
+    Change,
+    /// The starting commit.
+    Start,
+    /// The starting commit with only the change's tests.
+    TestsOnly,
+}
+
+impl Check {
+    pub fn passed(&self) -> bool {
+        self.exit_code == 0
+    }
+
+    /// How it ended, to follow "it".
+    pub fn ending(&self) -> String {
+        match self.exit_code {
+            _ if self.timed_out => "runs out of time".to_owned(),
+            0 => "passes (exit 0)".to_owned(),
+            code => format!("fails (exit {code})"),
+        }
+    }
+}
+
 /// One file of the change.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ChangedFile {
@@ -301,6 +347,20 @@ impl Record {
         } else {
             self.status = Status::Success;
         }
+    }
+
+    /// Whether the check ran on the change and did not pass.
+    pub fn check_fails(&self) -> bool {
+        self.checks.first().is_some_and(|check| !check.passed())
+    }
+
+    /// Whether the agent changed nothing and ended on a question.
+    pub(crate) fn asks_back(&self) -> bool {
+        let ends_asking =
+            |answer: &String| answer.trim_end().trim_end_matches(['*', '_']).ends_with(['?', '？']);
+        self.mode == Mode::Agent
+            && self.delivery.is_none()
+            && self.summary.as_ref().is_some_and(ends_asking)
     }
 
     /// Adds a note, once.

@@ -73,10 +73,14 @@ impl Run {
             env: host.environment.clone(),
             ..ProviderOptions::default()
         };
-        for secret in
-            [&settings.provider_api_key, &settings.github_token, &settings.app_private_key]
-                .into_iter()
-                .flatten()
+        for secret in [
+            &settings.provider_api_key,
+            &settings.github_token,
+            &settings.app_private_key,
+            &settings.ci_trigger_token,
+        ]
+        .into_iter()
+        .flatten()
         {
             host.secrets.add(secret.expose_secret());
         }
@@ -156,6 +160,11 @@ impl Run {
     /// The account that every model call of the run is charged to.
     pub fn budget(&self) -> &Budget {
         &self.budget
+    }
+
+    /// What is left of `max_runtime_minutes`, if that is set.
+    pub(crate) fn time_left(&self) -> Option<Duration> {
+        Some(self.limits.max_runtime?.saturating_sub(self.began.elapsed()))
     }
 
     /// The record as it stands.

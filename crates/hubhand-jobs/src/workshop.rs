@@ -14,6 +14,7 @@ use hubhand_workspace::{Entry, Operation, Options, Outcome, Shell, Workspace};
 use crate::Run;
 use crate::error::{Result, failed, misconfigured};
 use crate::guidance::Guidance;
+use crate::proof::Checker;
 use crate::record::{ShellArguments, ShellCall};
 
 /// What a job decides about its workshop. The rest comes from the settings.
@@ -38,7 +39,7 @@ pub(crate) struct Workshop {
     pub workspace: Workspace,
     pub guidance: Guidance,
     pub servers: McpServers,
-    sandbox: Option<Arc<Sandbox>>,
+    shell: Option<Shell>,
 }
 
 impl Workshop {
@@ -61,27 +62,34 @@ impl Workshop {
     fn with(run: &Run, site: Site, shell: Option<Shell>, servers: McpServers) -> Result<Self> {
         let Site { root, mut guidance, protected, folders, hidden, .. } = site;
         guidance.warnings.drain(..).for_each(|warning| run.note(warning));
-        let sandbox = shell.as_ref().map(|shell| shell.sandbox.clone());
         let options = Options {
             permissions: run.settings.filesystem_permissions.clone(),
             protected: Some(Arc::new(move |path| protected.matches(path))),
             virtual_files: std::mem::take(&mut guidance.skill_files),
             hidden,
             folders,
-            shell,
+            shell: shell.clone(),
         };
         Ok(Self {
             workspace: Workspace::open(&root, options).map_err(failed)?,
             guidance,
             servers,
-            sandbox,
+            shell,
         })
+    }
+
+    fn sandbox(&self) -> Option<&Sandbox> {
+        self.shell.as_ref().map(|shell| &*shell.sandbox)
+    }
+
+    /// What runs the program's own checks, unless nothing runs here.
+    pub(crate) fn checker(&self, run: &Run) -> Option<Checker> {
+        self.shell.clone().map(|shell| Checker::new(run, shell))
     }
 
     /// Runs the user's `setup` command, if there is one.
     pub(crate) async fn set_up(&self, run: &Run) -> Result<()> {
-        let Some((command, sandbox)) = run.settings.setup.as_ref().zip(self.sandbox.as_ref())
-        else {
+        let Some((command, sandbox)) = run.settings.setup.as_ref().zip(self.sandbox()) else {
             return Ok(());
         };
         let output = sandbox.run_setup(command, command_timeout(run)).await.map_err(failed)?;
@@ -105,8 +113,7 @@ impl Workshop {
         let named: Vec<String> = overview.toolchains.iter().map(ToString::to_string).collect();
         let toolchains = (!named.is_empty()).then(|| format!("Toolchains: {}", named.join(", ")));
         let briefing = self
-            .sandbox
-            .as_ref()
+            .sandbox()
             .map(|sandbox| sandbox.briefing())
             .filter(|briefing| !briefing.is_empty());
         [Some(format!("Top folder: {}", overview.map)), toolchains, briefing]
@@ -126,7 +133,7 @@ impl Workshop {
     pub(crate) async fn close(&self, run: &Run) -> Result<()> {
         run.update(|record| record.tool_calls = shell_calls(&self.workspace.journal()));
         self.servers.close().await;
-        let Some(sandbox) = &self.sandbox else { return Ok(()) };
+        let Some(sandbox) = self.sandbox() else { return Ok(()) };
         sandbox.blocked_hosts().iter().for_each(|host| run.note(host.to_string()));
         sandbox.stop().await.map_err(failed)
     }
@@ -215,7 +222,7 @@ fn command_timeout(run: &Run) -> Duration {
 }
 
 /// The part of a command's output that tells why it failed.
-fn essence(mut output: Output, limit: usize) -> String {
+pub(crate) fn essence(mut output: Output, limit: usize) -> String {
     let mut cutter = Cutter::new(limit);
     match std::io::copy(&mut output.file, &mut cutter) {
         Ok(_) => cutter.finish(""),

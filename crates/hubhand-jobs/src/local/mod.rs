@@ -13,6 +13,7 @@ use crate::capture::{self, Baseline};
 use crate::crew::{JobTools, adjusted, joined};
 use crate::error::{Result, misconfigured};
 use crate::guidance::Guidance;
+use crate::proof::InPlace;
 use crate::workshop::{Site, Workshop};
 use crate::{Mode, Record, Run, prompts};
 
@@ -86,19 +87,28 @@ impl Run {
         let before = capture::snapshot(&worktree, baseline.entries().cloned()).await?;
 
         let instructions = [prompts::IMPLEMENT, prompts::LOCAL, &task.system];
-        let agent = workshop.agent(
+        let mut agent = workshop.agent(
             self,
             &instructions,
             JobTools { writes: task.tools, ..JobTools::default() },
         )?;
+        let verify = self.settings.verify.clone();
+        let verified_by = verify.as_deref().map(prompts::verified_by).unwrap_or_default();
+        if let Some((command, checker)) = verify.zip(workshop.checker(self)) {
+            agent.finish = Some(Arc::new(InPlace { checker, command }));
+        }
         let inside = folder.canonicalize().ok().and_then(|folder| {
             Some(folder.strip_prefix(&checkout.root).ok()?.to_str()?.to_owned())
         });
         let whereabouts = inside.filter(|path| !path.is_empty()).map(|path| {
             format!("The user is in {path}/; your paths and commands start at the top.")
         });
-        let prompt =
-            joined([&task.instruction, &workshop.orientation(), &whereabouts.unwrap_or_default()]);
+        let prompt = joined([
+            &task.instruction,
+            &workshop.orientation(),
+            &whereabouts.unwrap_or_default(),
+            &verified_by,
+        ]);
         self.converse(&agent, &mut Conversation::default(), prompt.into()).await;
 
         let finished = async {

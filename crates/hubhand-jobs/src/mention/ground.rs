@@ -33,7 +33,7 @@ impl Ground {
     }
 
     /// Puts the workflow's own files back, so that later steps run nothing that the agent or a fork wrote.
-    pub(crate) async fn leave(self, current: &Oid) {
+    pub(crate) async fn leave(&self, current: &Oid) {
         if let Some(original) = self.checkout.head.as_ref().filter(|original| *original != current)
         {
             // The work is already saved, so this cannot lose any.

@@ -2,21 +2,22 @@
 
 use std::time::Duration;
 
-use hubhand_gate::{Gate, Item, Landing, Policy, Proposals, Receipt, Trigger};
-use hubhand_git::{Identity, Oid, Store};
-use hubhand_text::{Leak, code_span, one_line, shorten};
-use hubhand_workspace::Operation;
+use hubhand_gate::approval::PROTECTED_PATHS;
+use hubhand_gate::{Gate, Item, Landing, PathSet, Policy, Proposals, Receipt, Trigger};
+use hubhand_git::{Change, Identity, Oid, Store};
+use hubhand_text::{code_span, one_line, shorten};
+use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
-use super::implement::Bench;
+use super::Visit;
+use super::ground::Ground;
+use super::patch::PATCH_FILE;
 use super::state::Proposed;
 use super::target::Target;
-use super::{ARTIFACT_FOLDER, Visit};
-use crate::capture::{self, PROTECTED};
+use crate::capture::{self, Captured, PROTECTED};
 use crate::error::{Result, failed, misconfigured};
 use crate::record::{Delivery, Status};
 
-const PATCH_FILE: &str = "change.patch";
 /// What is left of a cancelled job's time once the comment's share is taken off.
 const GRACE_FOR_PUSH: Duration = Duration::from_secs(4);
 const TITLE_CHARS: usize = 72;
@@ -26,13 +27,36 @@ pub(super) fn kind(target: &Target) -> &'static str {
     if target.pull.is_some() { "push_to_pull_request_branch" } else { "create_pull_request" }
 }
 
+/// Where work will land, and under which rules.
+pub(crate) struct Course {
+    pub target: Target,
+    pub store: Store,
+    pub protected: PathSet,
+    /// Whether a person has approved this very change.
+    pub approved: bool,
+    /// Whether commits go through the API, which signs them.
+    signed: bool,
+    default_branch: String,
+}
+
 impl Visit<'_> {
+    /// Settles where work will land. It fails if none could.
+    pub(crate) async fn course(&self, ground: &Ground) -> Result<Course> {
+        let target = self.target(ground).await?;
+        let signed = self.check_landing(ground, &target).await?;
+        let patterns = self.desk.run.settings.protected_paths.patterns().iter().cloned();
+        let protected = PathSet::new(patterns.chain(PROTECTED_PATHS.map(str::to_owned)))
+            .map_err(misconfigured)?;
+        let (store, default_branch) = (ground.store().clone(), ground.default_branch.clone());
+        Ok(Course { target, store, protected, approved: false, signed, default_branch })
+    }
+
     /// The gate with the built-in policy of a mention. With `doubtful`, the work waits for a person in any case.
-    pub(super) fn gate(&self, bench: &Bench, doubtful: bool) -> Result<Gate> {
-        let (desk, target) = (self.desk, &bench.target);
+    pub(super) fn gate(&self, course: &Course, doubtful: bool) -> Result<Gate> {
+        let (desk, target) = (self.desk, &course.target);
         let (settings, record) = (&desk.run.settings, desk.run.record());
         let mut options = json!({
-            "signed-commits": bench.signed,
+            "signed-commits": course.signed,
             "protected-files": "allowed",
             "allow-workflows": true,
             "if-no-changes": "ignore",
@@ -40,11 +64,11 @@ impl Visit<'_> {
             "max-patch-files": 3000,
         });
         let mut landing = Landing {
-            protected_paths: bench.protected.clone(),
-            store: Some(bench.ground.store().clone()),
+            protected_paths: course.protected.clone(),
+            store: Some(course.store.clone()),
             start: Some(target.base.clone()),
             // On hubhand's own pull request, merging is the approval.
-            disable_auto_merge: settings.require_push_approval,
+            disable_auto_merge: settings.require_push_approval && !course.approved,
             ..Landing::default()
         };
         match &target.pull {
@@ -54,7 +78,7 @@ impl Visit<'_> {
                 } else {
                     doubtful || settings.require_push_approval
                 };
-                landing.propose_only = pull.fork || awaits_approval;
+                landing.propose_only = pull.fork || (awaits_approval && !course.approved);
                 landing.side_branch = Some(pull.side_branch.clone());
                 options["fallback-as-pull-request"] = false.into();
                 options["check-branch-protection"] = false.into();
@@ -69,7 +93,9 @@ impl Visit<'_> {
                     desk.report.below_description(&record),
                 );
                 options["base-branch"] = target.base_branch.0.clone().into();
-                options["draft"] = (doubtful || settings.require_push_approval).into();
+                options["draft"] =
+                    (doubtful || record.unverified.is_some() || settings.require_push_approval)
+                        .into();
                 options["fallback-as-issue"] = false.into();
                 options["allowed-labels"] = json!([]);
             }
@@ -78,9 +104,13 @@ impl Visit<'_> {
             .policy()
             .and_then(|policy| policy.with(&kind(target).replace('_', "-"), options))
             .map_err(misconfigured)?;
-        Ok(Gate::new(&policy, self.gate_run(&bench.ground.default_branch), desk.executor.clone())
-            .map_err(misconfigured)?
-            .with_landing(landing))
+        let gate = Gate::new(&policy, self.gate_run(&course.default_branch), desk.executor.clone())
+            .map_err(misconfigured)?;
+        let trigger = settings
+            .ci_trigger_token
+            .iter()
+            .map(|token| ("GH_AW_CI_TRIGGER_TOKEN".to_owned(), token.expose_secret().to_owned()));
+        Ok(gate.with_landing(landing).with_credentials(&policy, &trigger.collect()))
     }
 
     /// What the policies of all built-in jobs share.
@@ -111,106 +141,60 @@ impl Visit<'_> {
         }
     }
 
-    /// Lands whatever the agent changed. `call` is its own call of the output tool, if it made one.
-    pub(super) async fn land(
+    /// Lands `work`, which is built on the target's `start`. `call` is the agent's own call of the output tool, if any.
+    pub(crate) async fn land(
         &mut self,
-        bench: Bench,
+        course: &Course,
+        work: &Captured,
         call: Option<Item>,
         needs_approval: bool,
     ) -> Result<()> {
-        let (run, store, target) = (&self.desk.run, bench.ground.store(), &bench.target);
-        // The user's rules hold for what commands wrote too.
-        let forbidden = |path: &str| {
-            bench.protected.matches(path)
-                || !run.settings.filesystem_permissions.permits(Operation::Write, path)
-        };
-        let captured = bench
-            .baseline
-            .capture(&bench.ground.worktree, &target.start, &bench.workshop.written(), &forbidden)
-            .await?;
-        let protected: Vec<String> = captured
-            .left_out
-            .iter()
-            .filter(|file| file.reason == PROTECTED)
-            .map(|file| code_span(&file.path))
-            .collect();
-        run.update(|record| record.left_out.clone_from(&captured.left_out));
-        capture::describe(run, store, &target.start, &captured.tree).await?;
+        let (run, store, target) = (&self.desk.run, &course.store, &course.target);
+        let protected = work.left_out.iter().filter(|file| file.reason == PROTECTED);
+        let protected: Vec<String> = protected.map(|file| code_span(&file.path)).collect();
+        run.update(|record| record.left_out.clone_from(&work.left_out));
+        capture::describe(run, store, &target.start, &work.tree).await?;
 
         let record = run.record();
-        let landed = if !record.files.is_empty() {
-            self.save_patch(store, &target.base, &captured.tree).await?;
-            let doubtful = needs_approval
-                || !protected.is_empty()
-                || record.stop_reason.is_some()
-                || record.status == Status::Failed;
-            let delivered = self
-                .desk
-                .before_the_kill(
-                    GRACE_FOR_PUSH,
-                    self.deliver(&bench, &captured.tree, call, doubtful),
-                )
-                .await;
-            delivered.unwrap_or_else(|| Err(failed("There was no time left to push.")))
-        } else if protected.is_empty() {
-            Ok(())
-        } else {
-            return Err(failed(format!(
-                "Nothing was published, since only protected paths changed: {}.",
-                protected.join(", ")
-            )));
-        };
-        if !run.host.cancel.is_cancelled() {
-            bench.ground.leave(&captured.tree).await;
+        if record.files.is_empty() && target.conflicts.is_empty() {
+            return match protected.is_empty() {
+                true => Ok(()),
+                false => Err(failed(format!(
+                    "Nothing was published, since only protected paths changed: {}.",
+                    protected.join(", ")
+                ))),
+            };
         }
-        landed.map_err(|error| match run.record().branch {
+        self.save_patch(store, &target.base, &work.tree).await?;
+        let is_unfinished = record.stop_reason.is_some() || record.status == Status::Failed;
+        let doubtful =
+            needs_approval || !protected.is_empty() || is_unfinished || record.check_fails();
+        let delivered = self
+            .desk
+            .before_the_kill(GRACE_FOR_PUSH, self.deliver(course, &work.tree, call, doubtful))
+            .await;
+        delivered.unwrap_or_else(|| Err(failed("There was no time left to push."))).map_err(|error| match run.record().branch {
             Some(_) => error,
             None => failed(format!("{error}\n\nThe edits are kept as `{PATCH_FILE}` in the run's artifact; `git apply` restores them.")),
         })
     }
 
-    /// Writes the change into the artifact before anything can refuse it, without any file that holds a secret.
-    async fn save_patch(&self, store: &Store, base: &Oid, tree: &Oid) -> Result<()> {
-        let secrets = &self.desk.run.host.secrets;
-        let mut files = store.files(base, tree).await?;
-        let ids: Vec<Oid> =
-            files.iter().filter_map(|file| Some(file.after.as_ref()?.1.clone())).collect();
-        let mut blobs = store.blobs(&ids).await?.into_iter();
-        let leaks = |bytes: &[u8]| secrets.scan(bytes) == Some(Leak::Known);
-        files.retain(|file| {
-            let content = file.after.as_ref().and_then(|_| blobs.next()).unwrap_or_default();
-            !leaks(&content) && !leaks(file.path.as_bytes())
-        });
-        let patch = store.patch(base, &store.tree_with(base, &files).await?).await?;
-        // The lines around an edit can hold a secret that was in the repository already.
-        let patch = if leaks(&patch) {
-            secrets.redact(&String::from_utf8_lossy(&patch)).into_owned().into_bytes()
-        } else {
-            patch
-        };
-        let file = self.desk.workflow.scratch.join(ARTIFACT_FOLDER).join(PATCH_FILE);
-        // A run that answers several requests keeps each one's patch.
-        let file = (1..)
-            .map(|count| {
-                if count == 1 {
-                    file.clone()
-                } else {
-                    file.with_file_name(format!("change-{count}.patch"))
-                }
-            })
-            .find(|file| !file.exists());
-        file.map_or(Ok(()), |file| std::fs::write(file, patch))
-            .map_err(|error| failed(format!("The patch could not be saved: {error}.")))
-    }
-
     async fn deliver(
         &mut self,
-        bench: &Bench,
+        course: &Course,
         tree: &Oid,
         call: Option<Item>,
         doubtful: bool,
     ) -> Result<()> {
-        let (store, target) = (bench.ground.store(), &bench.target);
+        let (store, target) = (&course.store, &course.target);
+        let unresolved: Vec<String> =
+            target.unresolved(store, tree).await?.iter().map(|path| code_span(path)).collect();
+        if !unresolved.is_empty() {
+            return Err(failed(format!(
+                "Nothing was pushed, since conflict markers remain in {}.",
+                unresolved.join(", ")
+            )));
+        }
         let item = call.unwrap_or_else(|| self.item_in_place_of_a_call(target));
         let message = ["title", "message"]
             .iter()
@@ -222,16 +206,46 @@ impl Visit<'_> {
             ..self.desk.report.sanitizer.clone()
         };
         let message = format!("{}\n\n{}", sanitizer.title(subject), sanitizer.clean(body.trim()));
-        let commit =
-            store.new_commit(tree, &[&target.start], &message, &self.identity().await?).await?;
+        // The commit with the markers was only something to work from.
+        let parents = match &target.merged {
+            Some(merged) if !target.conflicts.is_empty() => vec![&target.base, merged],
+            _ => vec![&target.start],
+        };
+        let commit = store.new_commit(tree, &parents, &message, &self.identity().await?).await?;
+        let change = store.change(&target.base, &commit, target.merged.as_ref()).await?;
+        self.hand_to_gate(course, item, change, doubtful).await?;
 
-        let proposals =
-            Proposals::new(vec![item], Some(store.change(&target.base, &commit, None).await?));
-        let receipts = self.gate(bench, doubtful)?.apply(&proposals).await;
-        self.take_receipts(target, receipts)
+        let landed =
+            self.desk.run.record().receipts.pop().and_then(|receipt| receipt.code?.pull_number);
+        let was_ours_before =
+            target.pull.as_ref().map_or(target.fork_point != target.base, |pull| pull.own);
+        if let Some(number) = landed.filter(|_| was_ours_before)
+            && let Err(error) = self.refresh_description(course, number, tree).await
+        {
+            self.desk.run.note(format!(
+                "The pull request's description still tells of an earlier commit. {error}"
+            ));
+        }
+        Ok(())
+    }
+
+    pub(super) async fn hand_to_gate(
+        &mut self,
+        course: &Course,
+        item: Item,
+        change: Change,
+        doubtful: bool,
+    ) -> Result<()> {
+        let receipts =
+            self.gate(course, doubtful)?.apply(&Proposals::new(vec![item], Some(change))).await;
+        self.take_receipts(&course.target, receipts)
     }
 
     fn item_in_place_of_a_call(&self, target: &Target) -> Item {
+        if !target.conflicts.is_empty() {
+            let message = format!("Merge {} into {}", target.base_branch.0, target.branch);
+            return Item::new(kind(target), json!({ "message": message }));
+        }
         let request = self.request.instruction.lines().next().unwrap_or_default();
         let title = self
             .thread
@@ -287,9 +301,22 @@ impl Visit<'_> {
                 (Some(_), None) => Delivery::PullRequest,
             };
             let waits_aside = delivery == Delivery::Branch && target.pull.is_some();
-            self.state.proposed = waits_aside
-                .then(|| Proposed { branch: code.branch.clone(), base: target.base.clone() });
+            let earlier = self
+                .state
+                .proposed
+                .take()
+                .filter(|_| target.start != target.base && target.conflicts.is_empty());
+            let fixed_threads = earlier.map(|earlier| earlier.fixed_threads).unwrap_or_default();
+            let (branch, base, merged) =
+                (code.branch.clone(), Some(target.base.clone()), target.merged.clone());
+            self.state.proposed =
+                waits_aside.then_some(Proposed { branch, base, merged, fixed_threads });
+            let can_apply =
+                waits_aside && self.pull().is_some_and(|(_, pull)| !pull.cross_repository);
+            let apply = code_span(&format!("{} apply", run.settings.trigger_phrase));
             run.update(|record| {
+                record.next_step =
+                    can_apply.then(|| format!("Comment {apply} to add it to this pull request."));
                 (record.delivery, record.branch) = (Some(delivery), Some(code.branch.clone()));
                 record.pr_url = receipt.url.clone().filter(|_| delivery != Delivery::Pushed);
                 record.approval_pending = Some(delivery == Delivery::Branch || code.draft);

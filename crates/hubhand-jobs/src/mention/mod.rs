@@ -1,13 +1,24 @@
 //! From an event to a finished comment: route, authorize, acknowledge, work, report.
 
+mod apply;
 mod authorize;
+mod bench;
 mod briefing;
+mod ci;
 mod comment;
+mod conflicts;
+mod description;
 mod desk;
+mod feedback;
 mod ground;
 mod implement;
+mod job;
 mod landing;
+mod patch;
+mod plan;
+mod proving;
 mod queue;
+mod reading;
 mod route;
 mod state;
 mod target;
@@ -15,16 +26,18 @@ mod triage;
 
 use std::time::Duration;
 
+use hubhand_github::Login;
 use hubhand_github::event::Account;
 use hubhand_github::ops::{
     AddCommentReaction, AddIssueComment, AddIssueReaction, AddReviewCommentReaction, Emoji,
-    GetThread, Thread,
+    GetThread, Thread, ThreadPull,
 };
-use hubhand_text::{marker, read_marker};
+use hubhand_text::{code_span, marker, read_marker};
 
 use self::authorize::Standing;
 use self::comment::{MARKER, Sticky};
 pub use self::desk::{ARTIFACT_FOLDER, Desk, Workflow};
+use self::job::Job;
 use self::route::{Origin, Request, Route};
 use self::state::State;
 use crate::error::{Result, failed};
@@ -91,6 +104,9 @@ impl Desk {
             self.run.update(|record| record.skip(advice));
             return Ok(());
         }
+        if let Origin::FailedRun(commit) = &request.origin {
+            return self.take_failed_run(request, commit).await;
+        }
         if let Some(reason) = self.unlisted_bot(&request.actor) {
             // No reply, since another bot might answer that too.
             self.run.update(|record| record.refuse(reason));
@@ -103,6 +119,49 @@ impl Desk {
                 self.serve(request, thread?.as_ref(), standing == Standing::ListedBot).await
             }
         }
+    }
+
+    /// Nobody asked for this run, so it rests on the pull request being ours and the push being ours or a permitted one.
+    async fn take_failed_run(&self, request: &Request, commit: &str) -> Result<()> {
+        let Some((run, pull)) = self
+            .event
+            .workflow_run
+            .as_ref()
+            .and_then(|run| Some((run, run.pull_requests.first()?)))
+        else {
+            return Ok(());
+        };
+        let thread = self.read(GetThread::new(self.repo(), pull.number)).await?;
+        let is_current = |pull: &ThreadPull| self.is_own_pull(&thread) && pull.head_sha == commit;
+        if !thread.state.eq_ignore_ascii_case("open")
+            || !thread.pull.as_ref().is_some_and(is_current)
+        {
+            self.run.update(|record| {
+                record.skip(
+                    "the run is not for the newest commit of an open pull request of hubhand's",
+                )
+            });
+            return Ok(());
+        }
+        let pusher = run.actor.clone().unwrap_or_default();
+        if thread.viewer != Login::new(&pusher.login)
+            && let Standing::Refused(reason) = self.standing(&pusher).await?
+        {
+            self.run.update(|record| record.refuse(reason));
+            return Ok(());
+        }
+        // No permitted person has read what outsiders wrote on the pull request.
+        let request = Request { at: Some(thread.opening.created_at), ..request.clone() };
+        self.serve(&request, Some(&thread), false).await
+    }
+
+    /// Whether hubhand opened this pull request, so that merging it is the approval.
+    fn is_own_pull(&self, thread: &Thread) -> bool {
+        let on_our_branch = |pull: &ThreadPull| {
+            !pull.cross_repository && pull.head_ref.starts_with(&self.run.settings.branch_prefix.0)
+        };
+        thread.pull.as_ref().is_some_and(on_our_branch)
+            && thread.viewer.wrote(thread.opening.author.as_ref())
     }
 
     async fn thread(&self) -> Result<Option<Thread>> {
@@ -159,11 +218,15 @@ impl Desk {
             self.run.update(|record| record.skip(reason));
             return Ok(());
         }
-        if let Some(reason) = self.fork_objection(request, thread).await {
+        if job(request, Some(thread)).runs_code()
+            && let Some(reason) = self.fork_objection(request, thread).await
+        {
             return self.refuse(Some(thread), &reason).await;
         }
         sticky.state.automatic_runs = if automatic { sticky.state.automatic_runs + 1 } else { 0 };
-        sticky.state.take_up(key, request.at);
+        let after_ci = matches!(request.origin, Origin::FailedRun(_));
+        sticky.state.ci_fix_attempts = if after_ci { sticky.state.ci_fix_attempts + 1 } else { 0 };
+        sticky.state.take_up(key, request.at.filter(|_| !after_ci));
 
         let following =
             sticky.follow(self.clone().acknowledge(request.origin.clone(), thread.number));
@@ -239,8 +302,39 @@ impl Desk {
     }
 }
 
-impl Visit<'_> {
-    async fn work(self) -> Result<()> {
-        self.implement(implement::Assignment::default()).await
+fn job(request: &Request, thread: Option<&Thread>) -> Job {
+    let pull = thread.and_then(|thread| thread.pull.as_ref());
+    Job::of(request, pull.is_some_and(|pull| !pull.merged))
+}
+
+impl<'a> Visit<'a> {
+    async fn work(mut self) -> Result<()> {
+        let run = &self.desk.run;
+        match self.job() {
+            Job::Implement | Job::Review { .. } => {
+                self.implement(implement::Assignment::default()).await
+            }
+            Job::Plan => self.plan().await,
+            Job::Apply => self.apply().await,
+            Job::FixCi => self.fix_ci().await,
+            Job::ResolveConflicts => self.resolve_conflicts().await,
+            Job::AddressFeedback => self.address_feedback().await,
+        }?;
+        let reply = code_span(&format!("{} …", run.settings.trigger_phrase));
+        run.update(|record| {
+            if record.asks_back() && record.next_step.is_none() && self.thread.is_some() {
+                record.next_step = Some(format!("Answer in a comment that starts with {reply}."));
+            }
+        });
+        Ok(())
+    }
+
+    fn job(&self) -> Job {
+        job(self.request, self.thread)
+    }
+
+    /// The pull request that the request was made on, with its number.
+    fn pull(&self) -> Option<(u64, &'a ThreadPull)> {
+        self.thread.and_then(|thread| Some((thread.number, thread.pull.as_ref()?)))
     }
 }

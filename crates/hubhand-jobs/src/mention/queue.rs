@@ -17,14 +17,21 @@ const MAX_FOLLOW_UPS: usize = 10;
 /// A mention that has waited longer than this is stale.
 const MAX_WAIT: SignedDuration = SignedDuration::from_hours(24);
 
+/// The first request that is served may itself have taken an earlier one's place.
+const LOOK_BACK: SignedDuration = SignedDuration::from_mins(5);
+
 impl Desk {
     pub(super) async fn answer_dropped_mentions(&self, first: &Request) {
-        if first.origin == Origin::Prompt || !self.was_served() {
+        if matches!(first.origin, Origin::Prompt | Origin::FailedRun(_)) || !self.was_served() {
             return;
         }
         let mut tried = vec![first.origin.clone()];
         while tried.len() <= MAX_FOLLOW_UPS && !self.run.host.cancel.is_cancelled() {
             let Ok(Some(thread)) = self.thread().await else { return };
+            // A fork's code may have run in this checkout, or be about to.
+            if thread.pull.as_ref().is_some_and(|pull| pull.cross_repository) {
+                return;
+            }
             let Some(request) = self.next_dropped(&thread, first.at, &mut tried).await else {
                 return;
             };
@@ -55,7 +62,8 @@ impl Desk {
         tried: &mut Vec<Origin>,
     ) -> Option<Request> {
         let state = Sticky::find(self, thread).state;
-        let since = state.since?.max(now?.saturating_sub(MAX_WAIT).ok()?);
+        let since =
+            state.since?.saturating_sub(LOOK_BACK).ok()?.max(now?.saturating_sub(MAX_WAIT).ok()?);
         let mention = |post: &Post, origin, place| {
             let author = post.author.as_ref().filter(|author| !author.is_bot())?;
             // Words that someone else has edited are not the author's request.

@@ -40,6 +40,8 @@ pub(crate) enum Origin {
     Handover,
     /// The workflow's `prompt`.
     Prompt,
+    /// CI that failed on this commit of one of hubhand's own pull requests.
+    FailedRun(String),
 }
 
 impl Request {
@@ -50,6 +52,7 @@ impl Request {
             Origin::InlineComment(id) => Some(format!("i{id}")),
             Origin::Review(id) => Some(format!("r{id}")),
             Origin::Description => Some(format!("d{}", fingerprint(&self.instruction))),
+            Origin::FailedRun(ref commit) => Some(format!("w{commit:.12}")),
             Origin::Handover | Origin::Prompt => None,
         }
     }
@@ -102,6 +105,7 @@ pub(crate) fn route(event: &Event, actor: &Account, settings: &Settings) -> Rout
             Some(subject),
             _,
         ) => in_description(event, subject, actor, phrase),
+        ("workflow_run", "completed", ..) => failed_run(event, settings),
         (name, "", ..) => Err(format!("a `{name}` event needs the `prompt` input")),
         (name, action, ..) => Err(format!(
             "a `{name}` event of type `{action}` starts no run without the `prompt` input"
@@ -171,6 +175,21 @@ fn in_description(event: &Event, subject: &Subject, actor: &Account, phrase: &st
         return Err(format!("the mention is not by {}, who caused this event", actor.login));
     }
     Ok((instruction, Origin::Description))
+}
+
+fn failed_run(event: &Event, settings: &Settings) -> Found {
+    let run = event.workflow_run.as_ref().ok_or("the event names no run")?;
+    if !matches!(run.conclusion.as_deref(), Some("failure" | "timed_out")) {
+        return Err("the run did not fail".to_owned());
+    }
+    let is_ours = run
+        .head_branch
+        .as_ref()
+        .is_some_and(|branch| branch.starts_with(&settings.branch_prefix.0));
+    if !is_ours || run.pull_requests.is_empty() || !event.is_here(run.head_repository.as_ref()) {
+        return Err("the run is not for a pull request of hubhand's".to_owned());
+    }
+    Ok(("fix CI".to_owned(), Origin::FailedRun(run.head_sha.clone())))
 }
 
 fn is_handover(event: &Event, settings: &Settings) -> bool {

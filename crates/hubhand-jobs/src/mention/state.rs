@@ -15,6 +15,9 @@ const KEPT_TURNS: usize = 6;
 const KEPT_TODOS: usize = 10;
 const KEPT_KEYS: usize = 100;
 const KEPT_BYTES: usize = 600;
+/// The newest reply may be a question that the next request answers.
+const LAST_REPLY_BYTES: usize = 2000;
+const PLAN_BYTES: usize = 12_000;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -27,6 +30,10 @@ pub(crate) struct State {
     pub answered: Vec<String>,
     /// When the first request here was made. Older mentions are not ours to answer.
     pub since: Option<Timestamp>,
+    /// The last plan that was asked for, until a change is made.
+    pub plan: Option<String>,
+    /// Tries at mending CI since a person last asked for anything.
+    pub ci_fix_attempts: u32,
     /// Runs that bots have started since a person last did.
     pub automatic_runs: u32,
     /// The known cost of all runs.
@@ -45,10 +52,16 @@ pub(crate) struct PastTurn {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Proposed {
     pub branch: String,
     /// The pull request's head that it was made on.
-    pub base: Oid,
+    pub base: Option<Oid>,
+    /// The commit of the base branch that it merges in.
+    pub merged: Option<Oid>,
+    /// The review threads to resolve once it has landed.
+    #[serde(default)]
+    pub fixed_threads: Vec<String>,
 }
 
 impl State {
@@ -59,6 +72,10 @@ impl State {
 
     pub(crate) fn marker(&self) -> String {
         state_marker(NAME, VERSION, self).unwrap_or_default()
+    }
+
+    pub(crate) fn keep_plan(&mut self, plan: &str, secrets: &Secrets) {
+        self.plan = Some(clip(&secrets.redact(plan), PLAN_BYTES).to_owned());
     }
 
     pub(crate) fn take_up(&mut self, key: Option<String>, at: Option<Timestamp>) {
@@ -72,10 +89,16 @@ impl State {
         let kept = |text: &str| clip(&secrets.redact(text), KEPT_BYTES).to_owned();
         self.cost_usd += record.turns.iter().filter_map(|turn| turn.cost_usd).sum::<f64>();
         let Some(summary) = record.summary.as_ref().or(record.stop_detail.as_ref()) else { return };
+        if record.delivery.is_some() && record.stop_reason.is_none() {
+            self.plan = None;
+        }
+        if let Some(last) = self.turns.last_mut() {
+            last.summary = kept(&last.summary);
+        }
         let instruction = kept(record.instruction.as_deref().unwrap_or_default());
         self.turns.push(PastTurn {
             instruction,
-            summary: kept(summary),
+            summary: clip(&secrets.redact(summary), LAST_REPLY_BYTES).to_owned(),
             pr_url: record.pr_url.clone(),
         });
         keep_last(&mut self.turns, KEPT_TURNS);

@@ -6,7 +6,9 @@ use hubhand_github::ops::{GetBranchRules, Thread, ThreadPull};
 
 use super::Visit;
 use super::ground::Ground;
+use super::job::Job;
 use super::route::fingerprint;
+use super::state::Proposed;
 use crate::error::{Result, failed};
 
 /// More of a pull request's files than this are not named in the first message.
@@ -17,6 +19,12 @@ pub(crate) struct Target {
     pub base: Oid,
     /// The commit whose files the agent starts with: `base`, or an earlier proposal on top of it.
     pub start: Oid,
+    /// Where the branch's own commits begin. For a new branch that is `base`.
+    pub fork_point: Oid,
+    /// The commit of the base branch that `start` merges in.
+    pub merged: Option<Oid>,
+    /// The files on which that merge has stopped, for the agent to settle.
+    pub conflicts: Vec<String>,
     /// The branch that the work is for in the end, and its tip.
     pub base_branch: (String, Oid),
     /// The branch that the work goes to. Once its pull request is merged, the gate adds a number.
@@ -73,7 +81,8 @@ impl Visit<'_> {
         );
         let continued = continued?.branch;
         let earlier = if continued == branch { tip? } else { self.tip(ground, &continued).await? };
-        let mut situation = format!("You are on {}.", base_branch.0);
+        let (mut situation, mut begins) =
+            (format!("You are on {}.", base_branch.0), base_branch.1.clone());
         if let Some(tip) = &earlier
             && let Some(fork_point) =
                 ground.store().merge_base(&desk.remote().await?, &base_branch.1, tip).await?
@@ -82,30 +91,46 @@ impl Visit<'_> {
                 "You are on {continued}, which holds earlier work on this. {}",
                 changes(ground, &base_branch.0, &fork_point, tip).await?
             );
+            begins = fork_point;
         }
         let base = earlier.unwrap_or_else(|| base_branch.1.clone());
-        Ok(Target { start: base.clone(), base, base_branch, branch, pull: None, situation })
+        Ok(Target {
+            start: base.clone(),
+            base,
+            fork_point: begins,
+            merged: None,
+            conflicts: Vec::new(),
+            base_branch,
+            branch,
+            pull: None,
+            situation,
+        })
     }
 
     async fn on_pull(&self, ground: &Ground, thread: &Thread, pull: &ThreadPull) -> Result<Target> {
         let range = self.pull_range(ground, thread.number, pull).await?;
         let prefix = &self.desk.run.settings.branch_prefix.0;
-        let own = !pull.cross_repository
-            && pull.head_ref.starts_with(prefix)
-            && thread.viewer.wrote(thread.opening.author.as_ref());
+        let own = self.desk.is_own_pull(thread);
         let mut situation = format!(
             "You are on the pull request's head. {}",
             changes(ground, &pull.base_ref, &range.merge_base, &range.head).await?
         );
         let (mut start, mut side_branch) =
             (range.head.clone(), format!("{prefix}proposed/{}", thread.number));
-        if let Some((branch, tip)) = self.waiting_proposal(ground, &range.head).await? {
+        let mut merged = None;
+        // A merge starts from the pull request as it is.
+        if self.job() != Job::ResolveConflicts
+            && let Some((proposed, tip)) = self.waiting_proposal(ground, &range.head).await?
+        {
             situation += "\nThe change that you proposed earlier still waits for approval, and is applied on top.";
-            (start, side_branch) = (tip, branch);
+            (start, side_branch, merged) = (tip, proposed.branch.clone(), proposed.merged.clone());
         }
         Ok(Target {
             base: range.head,
             start,
+            fork_point: range.merge_base,
+            merged,
+            conflicts: Vec::new(),
             base_branch: (pull.base_ref.clone(), range.base_tip),
             branch: pull.head_ref.clone(),
             pull: Some(ExistingPull {
@@ -118,12 +143,12 @@ impl Visit<'_> {
         })
     }
 
-    /// The branch of an earlier proposal that is not in `head` yet, and its commits on top of `head`.
-    pub(crate) async fn waiting_proposal(
+    /// An earlier proposal that is not in `head` yet, and its commits on top of `head`.
+    async fn waiting_proposal(
         &self,
         ground: &Ground,
         head: &Oid,
-    ) -> Result<Option<(String, Oid)>> {
+    ) -> Result<Option<(&Proposed, Oid)>> {
         let Some(proposed) = &self.state.proposed else { return Ok(None) };
         let Some(tip) = self.tip(ground, &proposed.branch).await? else { return Ok(None) };
         let store = ground.store();
@@ -132,15 +157,15 @@ impl Visit<'_> {
             return Ok(None);
         };
         if fork_point == *head || fork_point == tip {
-            return Ok((fork_point != tip).then(|| (proposed.branch.clone(), tip)));
+            return Ok((fork_point != tip).then_some((proposed, tip)));
         }
-        let replayed = store.replay(&store.change(&proposed.base, &tip, None).await?, head).await?;
+        let Some(base) = &proposed.base else { return Ok(None) };
+        let replayed =
+            store.replay(&store.change(base, &tip, proposed.merged.as_ref()).await?, head).await?;
         if replayed.is_none() {
             self.desk.run.note(format!("The earlier proposal on `{}` no longer fits the pull request, so it was not built on.", proposed.branch));
         }
-        Ok(replayed
-            .filter(|change| !change.is_empty())
-            .map(|change| (proposed.branch.clone(), change.head)))
+        Ok(replayed.filter(|change| !change.is_empty()).map(|change| (proposed, change.head)))
     }
 
     /// Finds out what would refuse the push while that still costs nothing. Returns whether commits must be signed.

@@ -346,7 +346,7 @@ impl Visit<'_> {
         }
     }
 
-    async fn reproduce_and_fix(self) -> Result<Stage> {
+    async fn reproduce_and_fix(mut self) -> Result<Stage> {
         let (run, reproduced) = (self.desk.run.clone(), Arc::new(Reproduced::default()));
         let (seen_by, told) = (run.clone(), reproduced.clone());
         let tool = typed_tool(
@@ -372,6 +372,7 @@ impl Visit<'_> {
             tools: vec![tool],
             finish: Some(reproduced.clone()),
             needs_approval: true,
+            ..Assignment::default()
         };
         self.implement(assignment).await?;
         let (record, seen) = (run.record(), *reproduced.answer() == Some(true));

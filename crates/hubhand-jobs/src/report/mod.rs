@@ -1,5 +1,7 @@
 //! How a run reads on GitHub. The sticky comment, the job summary and a pull request's body share these parts.
 
+mod description;
+mod proof;
 mod sections;
 
 use hubhand_text::{BODY_LIMIT, Sanitizer, Secrets, code_span, fit};
@@ -67,12 +69,15 @@ impl Report {
         let summary = record.summary.as_deref().map(|summary| self.clean(summary));
         let body = [
             Some(format!("### 🤖 hubhand\n\n{}", headline(record))),
+            record.next_step.clone(),
             error,
             self.stop_notice(record),
+            proof::warning(record),
             summary,
         ];
         let tail = [
             sections::plan(record),
+            proof::checks(record),
             self.notes(record),
             sections::files(record),
             sections::commands(record),
@@ -81,34 +86,12 @@ impl Report {
             tail.into_iter().flatten().chain(extra.iter().cloned()).chain([self.footer(record)]);
         let tail = self.sanitizer.secrets.redact(&paragraphs(tail)).into_owned();
         fit(
-            &paragraphs(body.into_iter().flatten()),
+            &self.sanitizer.secrets.redact(&paragraphs(body.into_iter().flatten())),
             format!("{tail}\n\n{markers}").trim_end(),
             limit,
             notice,
         )
         .text
-    }
-
-    /// What goes above the model's description of a pull request.
-    pub(crate) fn above_description(&self, record: &Record) -> String {
-        let failure = record
-            .error
-            .as_ref()
-            .map(|_| "> [!WARNING]\n> The run failed before this work was finished.".to_owned());
-        paragraphs(self.stop_notice(record).or(failure))
-    }
-
-    /// What goes below it: the program's own account of the work.
-    pub(crate) fn below_description(&self, record: &Record) -> String {
-        let unfinished = sections::plan(record).filter(|_| record.stop_reason.is_some());
-        let parts = [
-            Some("---".to_owned()),
-            unfinished,
-            sections::files(record),
-            sections::commands(record),
-            Some(self.footer(record)),
-        ];
-        self.sanitizer.secrets.redact(&paragraphs(parts.into_iter().flatten())).into_owned()
     }
 
     pub(crate) fn clean(&self, text: &str) -> String {
@@ -164,6 +147,8 @@ fn headline(record: &Record) -> String {
         (_, Some(StopReason::Cancelled)) => "🛑 **Cancelled.**",
         (Status::Failed, _) => "❌ **Failed.**",
         (Status::Success, Some(_)) => "⏸️ **Partly done.**",
+        (Status::Success, None) if record.check_fails() => "⚠️ **Not passing yet.**",
+        (Status::Success, None) if record.asks_back() => "❓ **A question for you.**",
         (Status::Success, None) => "✅ **Done.**",
     };
     let branch = code_span(record.branch.as_deref().unwrap_or_default());

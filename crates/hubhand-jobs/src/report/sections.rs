@@ -20,7 +20,7 @@ pub(super) fn line(text: &str, max_chars: usize) -> String {
     parts.split('`').enumerate().filter(|(_, part)| !part.is_empty()).map(part).collect()
 }
 
-fn code(text: &str) -> String {
+pub(super) fn code(text: &str) -> String {
     code_span(&shorten(&one_line(text), 160))
 }
 

@@ -143,6 +143,11 @@ options! {
     Agent protected_paths: PathSet = "";
     /// Hosts, beside GitHub's own, that links and images in the agent's comments may point to.
     Action allowed_link_hosts: Vec<String> = "";
+    /// A token that pushes an empty commit after each of the agent's, since CI waits for approval when the default
+    /// token pushes.
+    Action ci_trigger_token: Option<SecretString> = "";
+    /// How often a `workflow_run` trigger may try to mend CI on one of the agent's pull requests.
+    Action max_ci_fix_attempts: u32 = "2";
     /// The least time between two progress edits of the comment, in milliseconds.
     Action comment_debounce_ms: u32 = "8000";
 
@@ -154,6 +159,9 @@ options! {
     Agent network: Network = "";
     /// A command that runs before the model starts, confined but with network, on trusted code only.
     Agent setup: Option<String> = "";
+    /// The project's check, such as `cargo test`. hubhand runs it on the final files and hands a failure back to
+    /// the model.
+    Agent verify: Option<String> = "";
     /// Names of variables to pass to commands.
     Agent shell_env: Vec<String> = "";
     /// More files and folders that commands may read and write. End one with `:ro` for reading only.

@@ -33,6 +33,15 @@ pub struct Shell {
     pub confirm: Option<Confirm>,
 }
 
+impl Shell {
+    /// Whether the person who is asked about each command, if there is one, agrees to this one.
+    pub async fn is_confirmed(&self, command: &str) -> bool {
+        let Some(confirm) = self.confirm.clone() else { return true };
+        let command = command.to_owned();
+        tokio::task::spawn_blocking(move || confirm(&command)).await.unwrap_or(false)
+    }
+}
+
 #[derive(Deserialize, JsonSchema)]
 struct Input {
     command: String,
@@ -91,9 +100,8 @@ async fn objection(shell: &Shell, command: &str) -> Option<String> {
     if let Err(refusal) = shell.commands.check(command) {
         return Some(refusal.to_string());
     }
-    let (confirm, command) = (shell.confirm.clone()?, command.to_owned());
-    let agreed = tokio::task::spawn_blocking(move || confirm(&command)).await.unwrap_or(false);
-    (!agreed).then(|| "the person at the terminal declined it".to_owned())
+    (!shell.is_confirmed(command).await)
+        .then(|| "the person at the terminal declined it".to_owned())
 }
 
 fn report(output: Output, timeout: Duration) -> Result<String, ToolError> {
