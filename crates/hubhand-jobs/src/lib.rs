@@ -24,7 +24,7 @@ pub use record::{
     Activity, ChangedFile, Check, Checked, Delivery, LeftOut, Mode, Record, ShellArguments,
     ShellCall, Status, StopReason, Tokens, Turn,
 };
-pub use report::{Report, usage_line};
+pub use report::{Report, grouped, usage_line};
 pub use run::{Host, Run};
 pub use secrets::secrets_in;
 pub use settings::{

@@ -7,8 +7,8 @@ mod sections;
 use hubhand_text::{BODY_LIMIT, Sanitizer, Secrets, code_span, fit};
 
 use crate::record::{Delivery, Record, Status, StopReason};
-pub use sections::usage_line;
 pub(crate) use sections::{details, list};
+pub use sections::{grouped, usage_line};
 
 /// A job summary may hold 1 MiB, and a UTF-16 unit takes up to three bytes.
 const SUMMARY_LIMIT: usize = 300_000;

@@ -116,7 +116,8 @@ pub fn usage_line(record: &Record) -> Option<String> {
     ))
 }
 
-fn grouped(number: u64) -> String {
+/// A number with commas between its thousands.
+pub fn grouped(number: u64) -> String {
     if number < 1000 {
         number.to_string()
     } else {
