@@ -44,6 +44,8 @@ pub enum Event<'a> {
     Text(&'a str),
     /// The whole text of a reply, cleaned.
     Said(&'a str),
+    /// A request is about to be sent.
+    Asking,
     /// A request was billed.
     Usage {
         /// The model that served it.

@@ -129,6 +129,7 @@ impl<'a> Driver<'a> {
             self.emit(Event::Warning("Dropped old tool output to keep the history short."));
         }
         loop {
+            self.emit(Event::Asking);
             let messages = &self.conversation.messages;
             let request = Request { system: &self.system, tools: self.toolbox.specs(), messages };
             let failure = match self.agent.model.reply(request, &|news| self.relay(news)).await {

@@ -289,7 +289,9 @@ impl Activity {
 pub struct Turn {
     pub agent: String,
     pub model: String,
+    /// When it ended, since the run began.
     pub at_ms: u64,
+    pub took_ms: u64,
     pub tokens: Tokens,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost_usd: Option<f64>,

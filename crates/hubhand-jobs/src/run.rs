@@ -1,7 +1,8 @@
 //! One run: its settings, its surroundings, the one budget that it draws on, and its live record.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use hubhand_agent::{
@@ -59,6 +60,8 @@ pub struct Run {
     budget: Budget,
     record: watch::Sender<Record>,
     began: Instant,
+    /// When each agent's request began, in milliseconds since the run did.
+    asked_at: Arc<Mutex<HashMap<String, u64>>>,
 }
 
 impl Run {
@@ -95,6 +98,7 @@ impl Run {
             budget: Budget::new(limits(&settings)),
             record: watch::Sender::new(Record::new(&settings.model.to_string())),
             began: Instant::now(),
+            asked_at: Arc::default(),
             settings: Arc::new(settings),
             host: Arc::new(host),
         }
@@ -227,13 +231,17 @@ impl Run {
             problem: problem.map(str::to_owned),
             ..Activity::default()
         };
+        let asked = || self.asked_at.lock().unwrap_or_else(PoisonError::into_inner);
         match event {
+            Event::Asking => drop(asked().insert(agent.to_owned(), at_ms)),
             Event::Usage { model, usage, spent } => self.update(|record| {
+                let asked_at = asked().insert(agent.to_owned(), at_ms);
                 record.set_spent(spent);
                 record.turns.push(Turn {
                     agent: agent.to_owned(),
                     model: model.to_owned(),
                     at_ms,
+                    took_ms: at_ms.saturating_sub(asked_at.unwrap_or(at_ms)),
                     tokens: usage.into(),
                     cost_usd: usage.cost_usd,
                 });

@@ -193,7 +193,7 @@ impl Bench {
             }
             Event::Plan(plan) => log.push(format!("{agent} planned {}", plan[0].content)),
             Event::Warning(text) => log.push(format!("{agent} warned {text}")),
-            Event::Text(_) | Event::Usage { .. } | Event::Retry { .. } => {}
+            Event::Asking | Event::Text(_) | Event::Usage { .. } | Event::Retry { .. } => {}
         };
         let context = RunContext { observer: Arc::new(observer), ..RunContext::default() };
         let agent = Agent::new(model.clone(), "Rules.", tools);
