@@ -13,7 +13,7 @@ use crate::policy::global::{self, Switch};
 
 impl Gate {
     /// The policy's rules for text that goes to this repository, with nobody to be mentioned.
-    pub(crate) fn sanitizer(&self) -> Sanitizer {
+    pub fn sanitizer(&self) -> Sanitizer {
         let (global, here) = (&self.global, self.run.repo.to_string());
         let mut sanitizer = Sanitizer {
             secrets: self.executor.secrets().clone(),

@@ -45,13 +45,15 @@ pub(crate) struct Workshop {
 impl Workshop {
     /// Starts the sandbox and the MCP servers.
     pub(crate) async fn open(run: &Run, site: Site) -> Result<Self> {
-        let servers = async {
-            let Some(config) = &run.settings.mcp_config else { return Ok(McpServers::default()) };
-            config.connect(&run.host.environment, &site.root).await.map_err(failed)
-        };
-        let (shell, servers) = tokio::try_join!(start_shell(run, &site), servers)?;
-        servers.warnings().iter().for_each(|warning| run.note(warning));
+        let (shell, servers) =
+            tokio::try_join!(start_shell(run, &site), start_servers(run, &site))?;
         Self::with(run, site, Some(shell), servers)
+    }
+
+    /// Starts the MCP servers, and no shell.
+    pub(crate) async fn with_servers_only(run: &Run, site: Site) -> Result<Self> {
+        let servers = start_servers(run, &site).await?;
+        Self::with(run, site, None, servers)
     }
 
     /// A workshop in which nothing runs.
@@ -78,7 +80,7 @@ impl Workshop {
         })
     }
 
-    fn sandbox(&self) -> Option<&Sandbox> {
+    pub(crate) fn sandbox(&self) -> Option<&Sandbox> {
         self.shell.as_ref().map(|shell| &*shell.sandbox)
     }
 
@@ -137,6 +139,26 @@ impl Workshop {
         sandbox.blocked_hosts().iter().for_each(|host| run.note(host.to_string()));
         sandbox.stop().await.map_err(failed)
     }
+}
+
+/// Lets our own program make user namespaces. Only for a runner that is thrown away afterwards.
+pub(crate) async fn enable_namespaces(run: &Run) {
+    let wanted =
+        matches!(run.settings.shell_sandbox, Wanted::Auto | Wanted::Exactly(Level::Isolated));
+    if wanted
+        && hubhand_sandbox::apparmor_restricts_namespaces()
+        && let Err(shortfall) =
+            hubhand_sandbox::load_apparmor_profile(&run.host.helper, &run.host.environment).await
+    {
+        run.note(shortfall.to_string());
+    }
+}
+
+async fn start_servers(run: &Run, site: &Site) -> Result<McpServers> {
+    let Some(config) = &run.settings.mcp_config else { return Ok(McpServers::default()) };
+    let servers = config.connect(&run.host.environment, &site.root).await.map_err(failed)?;
+    servers.warnings().iter().for_each(|warning| run.note(warning));
+    Ok(servers)
 }
 
 async fn start_shell(run: &Run, site: &Site) -> Result<Shell> {

@@ -1,7 +1,6 @@
 //! A checkout that is ready for an agent: at the right commit, with its tools, and with nothing secret in it.
 
 use hubhand_git::Oid;
-use hubhand_sandbox::{Level, Wanted, apparmor_restricts_namespaces, load_apparmor_profile};
 use hubhand_workspace::Operation;
 
 use super::Visit;
@@ -94,18 +93,9 @@ impl Visit<'_> {
         Ok(Bench { ground, course, workshop, start_tree: start.tree, baseline })
     }
 
-    /// Lets our own program make user namespaces, on a runner that is thrown away afterwards.
     async fn enable_namespaces(&self) {
-        let run = &self.desk.run;
-        let wanted =
-            matches!(run.settings.shell_sandbox, Wanted::Auto | Wanted::Exactly(Level::Isolated));
-        if wanted
-            && self.desk.workflow.on_hosted_runner
-            && apparmor_restricts_namespaces()
-            && let Err(shortfall) =
-                load_apparmor_profile(&run.host.helper, &run.host.environment).await
-        {
-            run.note(shortfall.to_string());
+        if self.desk.workflow.on_hosted_runner {
+            crate::workshop::enable_namespaces(&self.desk.run).await;
         }
     }
 }

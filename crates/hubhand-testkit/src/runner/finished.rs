@@ -89,7 +89,7 @@ impl<'a> Finished<'a> {
 }
 
 /// Reads the file as the runner does: `name=value`, or `name<<END`, lines, `END`.
-fn parse_outputs(text: &str) -> BTreeMap<String, String> {
+pub fn parse_outputs(text: &str) -> BTreeMap<String, String> {
     let (mut outputs, mut lines) = (BTreeMap::new(), text.lines());
     while let Some(line) = lines.next() {
         match (line.split_once('='), line.split_once("<<")) {

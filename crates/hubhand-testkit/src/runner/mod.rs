@@ -13,7 +13,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use tempfile::TempDir;
 
-pub use self::finished::Finished;
+pub use self::finished::{Finished, parse_outputs};
 pub use self::sample::{SAMPLE_FILES, SAMPLE_ISSUE, sample_script};
 use crate::github::{GitHub, Repo, Webhook};
 use crate::model::{ScriptedModel, Step};
