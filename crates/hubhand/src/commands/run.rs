@@ -67,6 +67,12 @@ pub(crate) fn show(record: &Record, json: bool, secrets: &Secrets) -> anyhow::Re
             console::print(&secrets.redact(&parts.join("\n\n")));
         }
     }
+    for check in &record.checks {
+        say(&secrets.redact(&format!("The check `{}` {}.", check.command, check.ending())));
+    }
+    if let Some(why) = &record.unverified {
+        say(&secrets.redact(&format!("Not verified. {why}")));
+    }
     if let Some(detail) = &record.stop_detail {
         let edited = record.diff.as_ref().is_some_and(|diff| !diff.is_empty());
         let kept = if edited { " The edits so far are in the working tree." } else { "" };
@@ -80,7 +86,9 @@ pub(crate) fn show(record: &Record, json: bool, secrets: &Secrets) -> anyhow::Re
             record.sandbox.map(|level| format!(" · sandbox: {level}")).unwrap_or_default();
         say(&format!("{} · {usage}{sandbox}", record.model));
     }
-    Ok(if record.status == Status::Success && record.stop_reason.is_none() {
+    let is_doubtful =
+        record.stop_reason.is_some() || record.check_fails() || record.unverified.is_some();
+    Ok(if record.status == Status::Success && !is_doubtful {
         ExitCode::SUCCESS
     } else {
         ExitCode::FAILURE

@@ -100,3 +100,19 @@ fn the_models_text_cannot_control_the_terminal() {
     let (_, out, progress) = run(&job, &["x"]);
     assert_lacks(&format!("{out}{progress}"), &["\u{1b}", "\u{7}", "\n::add-mask"]);
 }
+
+#[test]
+fn verify_hands_a_failure_back_and_decides_the_exit_code() {
+    let scene = scene();
+    let job = checkout(&scene)
+        .script([write("greeting.txt", "Hallo\n"), Step::say("Done.")])
+        .script(fix());
+    let (code, _, progress) = run(&job, &["--verify", "sh check.sh", "fix it"]);
+    assert_eq!(code, Some(0), "{progress}");
+    assert_has(&progress, &["The check `sh check.sh` passes (exit 0)."]);
+
+    let job = job.script([Step::say("Done."), Step::say("Done."), Step::say("Done.")]);
+    let (code, _, progress) = run(&job, &["--verify", "exit 3", "fix it"]);
+    assert_eq!((code, scene.model.steps_left()), (Some(1), 0), "{progress}");
+    assert_has(&progress, &["fails (exit 3)"]);
+}

@@ -56,7 +56,9 @@ pub fn our_comments(scene: &Scene, number: u64) -> Vec<String> {
         .repo
         .comments(number)
         .into_iter()
-        .filter(|comment| comment.author.ends_with("[bot]"))
+        .filter(|comment| {
+            comment.author.ends_with("[bot]") && comment.body.contains("<!-- hubhand")
+        })
         .map(|comment| comment.body)
         .collect()
 }
