@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use crate::process::{Git, text};
+use crate::process::{Git, fields, text};
 use crate::{Oid, Result};
 
 /// A working tree and its git folder.
@@ -75,6 +75,38 @@ impl Checkout {
         parse.answer().await?.map(|id| id.parse()).transpose()
     }
 
+    /// The paths in the working tree, beside `.git`, that can make git run a program and that no diff shows:
+    /// submodules' git folders, and ignored hooks and included configuration.
+    pub async fn unseen_controls(&self) -> Result<Vec<PathBuf>> {
+        let keys = r"^(include(if\..*)?\.path|core\.hookspath)$";
+        let (index, settings) = tokio::try_join!(
+            git(&self.root, &["ls-files", "--stage", "-z"]).bytes(),
+            git(&self.root, &["config", "-z", "--get-regexp", keys]).answer(),
+        )?;
+        let submodule = |entry: &[u8]| {
+            let path = entry.strip_prefix(b"160000 ")?.splitn(2, |byte| *byte == b'\t').nth(1)?;
+            Some(self.root.join(OsStr::from_bytes(path)).join(".git"))
+        };
+        let mut paths: Vec<PathBuf> = fields(&index).filter_map(submodule).collect();
+        let settings = settings.unwrap_or_default();
+        for (key, value) in settings.split('\0').filter_map(|setting| setting.split_once('\n')) {
+            let (path, sample) = match key {
+                "core.hookspath" => (self.root.join(value), format!("{value}/pre-commit")),
+                _ => match value.strip_prefix("../") {
+                    Some(inside) => (self.root.join(inside), inside.to_owned()),
+                    None => (self.common_dir.join(value), value.to_owned()),
+                },
+            };
+            let ignored =
+                git(&self.root, &["check-ignore", "--", &sample]).env("GIT_LITERAL_PATHSPECS", "0");
+            if path.starts_with(&self.common_dir) || ignored.answer().await?.is_some() {
+                paths.push(path);
+            }
+        }
+        paths.retain(|path| path.starts_with(&self.root));
+        Ok(paths)
+    }
+
     /// Tags and remote branches, in the format of a `packed-refs` file.
     pub(crate) async fn shared_refs(&self) -> Result<Vec<u8>> {
         git(
@@ -97,5 +129,5 @@ impl Checkout {
 
 fn git(folder: &Path, arguments: &[&str]) -> Git {
     // In a container job the checkout belongs to another user.
-    Git::new(folder, arguments).config("safe.directory", "*")
+    Git::new(folder, arguments).config("safe.directory", "*").config("core.fsmonitor", "false")
 }

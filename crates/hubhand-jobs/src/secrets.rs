@@ -3,9 +3,25 @@
 use std::path::Path;
 
 use hubhand_git::{Entry, EntryState};
-use hubhand_text::Secrets;
+use hubhand_models::Provider;
+use hubhand_text::{Leak, Secrets, code_span};
+use secrecy::ExposeSecret;
 
-use crate::Environment;
+use crate::error::{Result, misconfigured};
+use crate::{Environment, Run};
+
+/// Whoever holds one of these can spend or write past the gate.
+const OWN_VARIABLES: [&str; 8] = [
+    "ACTIONS_ID_TOKEN_REQUEST_TOKEN",
+    "ACTIONS_RUNTIME_TOKEN",
+    "APP_PRIVATE_KEY",
+    "GH_ENTERPRISE_TOKEN",
+    "GH_TOKEN",
+    "GITHUB_TOKEN",
+    "INPUT_GITHUB_TOKEN",
+    "PROVIDER_API_KEY",
+];
+const BEDROCK_VARIABLES: [&str; 2] = ["AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
 
 const SECRET_WORDS: [&str; 7] =
     ["TOKEN", "SECRET", "KEY", "PASSWORD", "PASSWD", "CREDENTIALS", "PAT"];
@@ -52,6 +68,42 @@ pub fn secrets_in(environment: &Environment) -> Secrets {
     secrets
 }
 
+/// Refuses a `shell_env` that would hand commands one of the run's own keys, under any name.
+pub(crate) fn check_shell_env(run: &Run) -> Result<()> {
+    for name in &run.settings.shell_env {
+        let shown = code_span(name);
+        match run.host.environment.get(name) {
+            None => run.note(format!("`shell_env` names {shown}, which is not set.")),
+            Some(value) if own_secrets(run).scan(value.as_bytes()) == Some(Leak::Known) => {
+                return Err(misconfigured(format!(
+                    "`shell_env` names {shown}, which holds the model's key or a token of GitHub's, and commands never get those. \
+                     Remove it, or give commands a key of their own under another name."
+                )));
+            }
+            Some(_) => {}
+        }
+    }
+    Ok(())
+}
+
+/// The key of a provider that the run does not use is not its own: the project's tests may need it.
+fn own_secrets(run: &Run) -> Secrets {
+    let settings = &run.settings;
+    let specialists = settings.subagents.iter().map(|specialist| &specialist.model);
+    let others = [&settings.fallback_model, &settings.triage_model].into_iter().chain(specialists);
+    let provider_variables = others.flatten().chain([&settings.model]).flat_map(|choice| {
+        let signing =
+            if choice.provider == Provider::Bedrock { &BEDROCK_VARIABLES[..] } else { &[] };
+        choice.provider.key_variables().iter().chain(signing)
+    });
+    let names = provider_variables.chain(&OWN_VARIABLES);
+    let inputs = [&settings.provider_api_key, &settings.github_token, &settings.app_private_key];
+    let secrets = Secrets::new();
+    names.filter_map(|name| run.host.environment.get(*name)).for_each(|value| secrets.add(value));
+    inputs.into_iter().flatten().for_each(|value| secrets.add(value.expose_secret()));
+    secrets
+}
+
 /// Whether something that is in the checkout but not in its commit looks like it holds credentials.
 pub(crate) fn holds_credentials(
     root: &Path,
@@ -69,7 +121,7 @@ pub(crate) fn holds_credentials(
     match entry.state {
         EntryState::Deleted | EntryState::Unstorable => false,
         // A tracked file may hold a fake key by design, so only a value that we know counts.
-        EntryState::Modified => leak() == Some(hubhand_text::Leak::Known),
+        EntryState::Modified => leak() == Some(Leak::Known),
         EntryState::New | EntryState::Ignored => {
             let name = entry.path.rsplit('/').next().unwrap_or_default().to_lowercase();
             let is_data =
@@ -83,7 +135,7 @@ pub(crate) fn holds_credentials(
                 || CREDENTIAL_FOLDERS.iter().any(|folder| entry.path.contains(folder))
                 || (is_data && CREDENTIAL_WORDS.iter().any(|word| name.contains(word)))
                 || environment.iter().any(pointed_to)
-                || leak().is_some_and(|leak| is_data || leak == hubhand_text::Leak::Known)
+                || leak().is_some_and(|leak| is_data || leak == Leak::Known)
         }
     }
 }

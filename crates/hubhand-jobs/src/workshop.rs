@@ -6,7 +6,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hubhand_gate::PathSet;
-use hubhand_sandbox::{CommandLists, Level, Output, Rules, Sandbox, StartError, Wanted};
+use hubhand_sandbox::{
+    CommandLists, Level, Output, Rules, Sandbox, StartError, Unenforced, Wanted,
+};
 use hubhand_text::{Cutter, code_block, code_span};
 use hubhand_tools::McpServers;
 use hubhand_workspace::{Entry, Operation, Options, Outcome, Shell, Workspace};
@@ -28,6 +30,7 @@ pub(crate) struct Site {
     pub readable: Vec<PathBuf>,
     /// Folders outside the root that commands and file tools may use.
     pub folders: Vec<PathBuf>,
+    /// Paths in the root that commands must not read. At the confined level the job moves them out.
     pub hidden: Vec<PathBuf>,
     /// Paths in the root that commands should not change. The job checks them afterwards too.
     pub read_only: Vec<PathBuf>,
@@ -163,6 +166,7 @@ async fn start_servers(run: &Run, site: &Site) -> Result<McpServers> {
 
 async fn start_shell(run: &Run, site: &Site) -> Result<Shell> {
     let (settings, host) = (&run.settings, &run.host);
+    crate::secrets::check_shell_env(run)?;
     let rules = rules(run, site);
     let (sandbox, confirm) = match (
         Sandbox::start(&host.helper, settings.shell_sandbox, rules.clone()).await,
@@ -190,11 +194,16 @@ async fn start_shell(run: &Run, site: &Site) -> Result<Shell> {
     if level == Level::None && confirm.is_none() {
         run.note("Commands ran with no sandbox, as `shell_sandbox: none` asks, so they could reach secrets and the network.");
     }
-    let checked_afterwards = |rule: &&hubhand_sandbox::Unenforced| matches!(rule, hubhand_sandbox::Unenforced::ReadOnly(path) if site.read_only.iter().any(|own| path.ends_with(own)));
+    let is_among = |path: &PathBuf, own: &[PathBuf]| own.iter().any(|own| path.ends_with(own));
+    let held_by_the_job = |rule: &&Unenforced| match rule {
+        Unenforced::ReadOnly(path) => is_among(path, &site.read_only),
+        Unenforced::Hidden(path) => level == Level::Confined && is_among(path, &site.hidden),
+        Unenforced::Network(_) => false,
+    };
     sandbox
         .unenforced()
         .iter()
-        .filter(|rule| !checked_afterwards(rule))
+        .filter(|rule| !held_by_the_job(rule))
         .for_each(|rule| run.note(rule.to_string()));
     // A person who is asked about each command needs no list.
     let listed_level = if confirm.is_some() { Level::Confined } else { level };

@@ -28,6 +28,7 @@ pub use helper::enter_helper_if_asked;
 pub use level::{Level, Shortfall, UnknownLevel, Wanted};
 pub use network::{Network, NetworkError};
 pub use proxy::{AddressKind, BlockReason, BlockedHost};
+pub use redact::without_logins;
 pub use rules::{Rules, Unenforced};
 pub use sandbox::{Output, Sandbox};
 

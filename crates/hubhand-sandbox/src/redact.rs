@@ -26,7 +26,7 @@ pub(crate) fn names_a_secret(name: &str) -> bool {
 }
 
 /// The text with `user:password@` taken out of every URL. The user in `ssh://git@host` is no secret.
-pub(crate) fn without_logins(text: &str) -> String {
+pub fn without_logins(text: &str) -> String {
     let mut parts = text.split("://");
     let mut clean = parts.next().unwrap_or_default().to_owned();
     for part in parts {

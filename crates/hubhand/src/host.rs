@@ -17,6 +17,7 @@ pub(crate) fn host(environment: &Environment) -> anyhow::Result<Host> {
     let helper = std::env::current_exe()
         .context("hubhand cannot find its own program, which starts the sandbox")?;
     let mut host = Host::new(environment.clone(), helper);
+    crate::console::filter_with(&host.secrets);
     host.observer = progress(host.secrets.clone());
     for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
         let (mut signals, cancel) = (signal(kind)?, host.cancel.clone());

@@ -1,5 +1,6 @@
 //! A task in a person's own checkout. Edits stay in the working tree, and nothing is published.
 
+mod aside;
 mod git_guard;
 
 use std::path::{Path, PathBuf};
@@ -7,7 +8,9 @@ use std::sync::Arc;
 
 use hubhand_agent::{Agent, Conversation, Tool};
 use hubhand_git::{Checkout, Worktree};
+use hubhand_sandbox::Level;
 
+use self::aside::Aside;
 use self::git_guard::GitGuard;
 use crate::capture::{self, Baseline};
 use crate::crew::{JobTools, adjusted, joined};
@@ -59,9 +62,12 @@ impl Run {
     }
 
     async fn work_in_checkout(&self, checkout: &Checkout, folder: &Path, task: Task) -> Result<()> {
+        let mut aside = Aside::open(checkout, &self.host.environment)?;
         let worktree = Worktree::watch(checkout).await?;
         let mut baseline = Baseline::take(&worktree).await?;
-        let guard = GitGuard::new(checkout, &self.host.secrets);
+        let guard = GitGuard::new(checkout).await?;
+        let credentials = baseline.credentials(self, &checkout.root);
+        let credentials: Vec<PathBuf> = credentials.into_iter().map(PathBuf::from).collect();
         let site = Site {
             root: checkout.root.clone(),
             guidance: Guidance::of_folder(&checkout.root),
@@ -71,11 +77,7 @@ impl Run {
                 .filter(|git| !git.starts_with(&checkout.root))
                 .cloned()
                 .collect(),
-            hidden: baseline
-                .credentials(self, &checkout.root)
-                .into_iter()
-                .map(PathBuf::from)
-                .collect(),
+            hidden: credentials.clone(),
             read_only: guard.paths(),
             ..Site::default()
         };
@@ -85,6 +87,9 @@ impl Run {
             baseline = Baseline::take(&worktree).await?;
         }
         let before = capture::snapshot(&worktree, baseline.entries().cloned()).await?;
+        if self.record().sandbox == Some(Level::Confined) {
+            aside.take(&credentials)?;
+        }
 
         let instructions = [prompts::IMPLEMENT, prompts::LOCAL, &task.system];
         let mut agent = workshop.agent(
@@ -112,8 +117,10 @@ impl Run {
         self.converse(&agent, &mut Conversation::default(), prompt.into()).await;
 
         let finished = async {
-            workshop.close(self).await?;
-            guard.undo_changes(self);
+            let closed = workshop.close(self).await;
+            guard.undo_changes(self).await;
+            drop(aside);
+            closed?;
             let after = capture::snapshot(&worktree, worktree.status().await?.into_iter()).await?;
             capture::describe(self, worktree.store(), &before, &after).await
         };

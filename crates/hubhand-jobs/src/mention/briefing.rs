@@ -138,7 +138,7 @@ impl<'a> Visit<'a> {
         let opening = &thread.opening;
         let late = self.is_late(opening)
             || (self.is_outsider(opening)
-                && thread.renamed_at.is_some_and(|at| self.is_after_request(at)));
+                && thread.renamed_at.zip(self.request.at).is_some_and(|(at, asked)| at >= asked));
         let (title, body) = match self.desk.event.subject() {
             // The event holds the text as it was when the run was asked for.
             Some(subject) if late && self.desk.event.time() <= self.request.at => {
@@ -173,14 +173,9 @@ impl<'a> Visit<'a> {
         !(post.author_association.is_insider() || post.viewer_did_author || by_actor)
     }
 
-    fn is_after_request(&self, time: jiff::Timestamp) -> bool {
-        self.request.at.is_some_and(|request| time > request)
-    }
-
     /// Whether an outsider wrote or changed it after the request was made.
     pub(super) fn is_late(&self, post: &Post) -> bool {
-        self.is_outsider(post)
-            && self.is_after_request(post.last_edited_at.unwrap_or(post.created_at))
+        !post.is_minimized && self.trust().withholds(post).is_some()
     }
 }
 
