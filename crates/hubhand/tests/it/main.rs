@@ -2,6 +2,8 @@
 #![allow(clippy::unwrap_used)]
 
 mod action;
+#[cfg(target_os = "linux")]
+mod boundary;
 mod generated;
 mod run;
 mod support;
