@@ -4,6 +4,7 @@ mod bench;
 mod conformance;
 mod counterparts;
 mod project;
+mod sweep;
 
 use std::process::ExitCode;
 
@@ -16,12 +17,15 @@ enum Task {
     Conformance(conformance::Args),
     /// Measure speed
     Bench(bench::Args),
+    /// Run the whole program many times with faults at random points
+    Sweep(sweep::Args),
 }
 
 fn main() -> anyhow::Result<ExitCode> {
     hubhand_sandbox::enter_helper_if_asked();
     match Task::parse() {
         Task::Conformance(args) => Ok(conformance::run(&args)),
-        Task::Bench(args) => bench::run(&args).map(|()| ExitCode::SUCCESS),
+        Task::Sweep(args) => sweep::run(&args),
+        Task::Bench(args) => bench::run(args).map(|()| ExitCode::SUCCESS),
     }
 }

@@ -50,3 +50,21 @@ pub fn hubhand() -> Result<PathBuf> {
     }
     Ok(target().join("debug/hubhand"))
 }
+
+/// The program that a task measures.
+#[derive(clap::Args)]
+pub struct Program {
+    /// A hubhand binary to use, in place of a fresh release build
+    #[arg(long, value_name = "PATH")]
+    program: Option<PathBuf>,
+}
+
+impl Program {
+    pub fn path(&self) -> Result<PathBuf> {
+        if let Some(path) = &self.program {
+            return path.canonicalize().with_context(|| format!("cannot find {}", path.display()));
+        }
+        run(cargo().args(["build", "--release", "--locked", "--package", "hubhand"]))?;
+        Ok(target().join("release/hubhand"))
+    }
+}

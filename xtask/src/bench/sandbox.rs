@@ -7,6 +7,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use hubhand_sandbox::{Level, Rules, Sandbox, Wanted};
 
+use super::heading;
+use super::measure::median_ms;
+
 const RUNS: usize = 100;
 const COMMANDS: usize = 1000;
 const COMMAND: &str = "cat file";
@@ -20,7 +23,7 @@ pub fn run() -> Result<()> {
     let root = tempfile::tempdir()?;
     std::fs::write(root.path().join("file"), "line\n".repeat(400))?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    println!("median ms   start    stop  command  bare spawn  difference");
+    heading(&["Level", "Start ms", "Stop ms", "Command ms", "Bare spawn ms"]);
     [Level::None, Level::Confined, Level::Isolated]
         .into_iter()
         .try_for_each(|level| runtime.block_on(measure(level, root.path())))
@@ -60,12 +63,8 @@ async fn measure(level: Level, root: &Path) -> Result<()> {
     }
     sandbox.stop().await?;
 
-    let [start, stop, inside, outside] = [starts, stops, inside, outside].map(median);
-    println!(
-        "{:<9} {start:>7.2} {stop:>7.2} {inside:>8.2} {outside:>11.2} {:>11.2}",
-        level.to_string(),
-        inside - outside
-    );
+    let [start, stop, inside, outside] = [starts, stops, inside, outside].map(median_ms);
+    println!("| {level} | {start:.2} | {stop:.2} | {inside:.2} | {outside:.2} |");
     Ok(())
 }
 
@@ -74,9 +73,4 @@ async fn timed<T>(times: &mut Vec<Duration>, work: impl Future<Output = T>) -> T
     let result = work.await;
     times.push(began.elapsed());
     result
-}
-
-fn median(mut times: Vec<Duration>) -> f64 {
-    times.sort();
-    times[times.len() / 2].as_secs_f64() * 1000.0
 }

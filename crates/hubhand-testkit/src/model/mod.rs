@@ -66,6 +66,11 @@ impl ScriptedModel {
         self.stage.log().script.extend(steps);
     }
 
+    /// From now on, requests are kept without their `body`. Those of a very long run would fill the memory.
+    pub fn forget_bodies(&self) {
+        self.stage.log().forgets_bodies = true;
+    }
+
     /// The well-formed requests so far.
     pub fn requests(&self) -> Vec<Request> {
         self.stage.log().requests.clone()

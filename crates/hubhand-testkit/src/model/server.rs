@@ -27,6 +27,7 @@ pub(super) struct Log {
     pub requests: Vec<Request>,
     pub refusals: Vec<String>,
     pub connections: usize,
+    pub forgets_bodies: bool,
     /// The model and outline of each turn that held reasoning.
     signed: Vec<(String, Vec<Entry>)>,
 }
@@ -107,7 +108,10 @@ impl Log {
         let reading = (format.read)(request).map_err(invalid)?;
         reading.check().and_then(|()| self.check_reasoning(format, &reading)).map_err(invalid)?;
         reading.describe(request);
-        self.requests.push(request.clone());
+        let body = std::mem::take(&mut request.body);
+        let kept = if self.forgets_bodies { Value::Null } else { body.clone() };
+        self.requests.push(Request { body: kept, ..request.clone() });
+        request.body = body;
         let step = match self.script.front() {
             Some(step) if step.repeats => Some(step.clone()),
             _ => self.script.pop_front(),

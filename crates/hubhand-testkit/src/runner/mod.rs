@@ -223,6 +223,11 @@ impl<'a> Running<'a> {
         assert!(sent.is_ok_and(|status| status.success()), "the signal could not be sent");
     }
 
+    /// Whether the program has exited.
+    pub fn has_ended(&mut self) -> bool {
+        self.child.try_wait().expect("the program can be waited for").is_some()
+    }
+
     /// Waits for the end.
     pub fn wait(mut self) -> Finished<'a> {
         let status = self.child.wait().expect("the program ends");
