@@ -118,7 +118,7 @@ impl Checkout {
     }
 
     /// Whether it was cloned with a filter, and so lacks some of its own objects.
-    pub(crate) fn is_partial(&self) -> bool {
+    pub fn is_partial(&self) -> bool {
         let packs =
             std::fs::read_dir(self.common_dir.join("objects/pack")).into_iter().flatten().flatten();
         packs
