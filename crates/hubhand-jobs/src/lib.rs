@@ -15,6 +15,7 @@ mod report;
 mod run;
 mod secrets;
 mod settings;
+pub mod workflow;
 mod workshop;
 
 pub use error::{JobError, Result};
