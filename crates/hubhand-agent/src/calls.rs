@@ -1,5 +1,6 @@
 //! Running the calls of one turn: reads side by side, everything else in order.
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -146,7 +147,15 @@ impl<'a> Toolbox<'a> {
                 let (call_id, agent) = (call.id.clone(), self.agent.name.clone());
                 let context =
                     CallContext { call_id, agent, cancel: self.interrupt.clone(), approved };
-                return tool.call(call.input.clone(), &context).await;
+                // A fault in one tool must not cost the work that is done so far.
+                match AssertUnwindSafe(tool.call(call.input.clone(), &context)).catch_unwind().await
+                {
+                    Ok(result) => return result,
+                    Err(_) => {
+                        "The tool crashed, and may have done part of its work. Try another way."
+                            .into()
+                    }
+                }
             }
             (None, None) if self.is_plan(call) => return Ok(String::new()),
             (None, None) => {

@@ -194,7 +194,13 @@ impl Executor {
 
     /// The repository's git address, with a token that is good now.
     pub async fn remote(&self, repo: &Repo) -> Result<Remote, Error> {
-        Ok(Remote::new(self.client.endpoints().web(repo), self.client.git_token(repo).await?))
+        let remote =
+            Remote::new(self.client.endpoints().web(repo), self.client.git_token(repo).await?);
+        let (client, repo) = (self.client.clone(), repo.clone());
+        Ok(remote.renewed_by(move |rejected| {
+            let (client, repo) = (client.clone(), repo.clone());
+            async move { client.renew_git_token(&repo, &rejected).await }
+        }))
     }
 
     pub(crate) fn is_secret_in(&self, bytes: &[u8]) -> bool {

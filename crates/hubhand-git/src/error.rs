@@ -39,24 +39,24 @@ pub enum Refusal {
     Other,
 }
 
+const TOKEN_REJECTED: [&str; 3] =
+    ["error: 401", "Authentication failed", "could not read Username"];
+
+/// Whether git's report says that the token is unknown or has expired.
+pub(crate) fn is_token_rejected(report: &str) -> bool {
+    TOKEN_REJECTED.iter().any(|sign| report.contains(sign))
+}
+
 impl Refusal {
     /// Reads git's report of a failed push. `None` means that the outcome is unknown.
     pub(crate) fn from_report(report: &str) -> Option<Self> {
-        const SIGNS: [(Refusal, &[&str]); 6] = [
+        const SIGNS: [(Refusal, &[&str]); 7] = [
             (Refusal::WorkflowPermission, &["to create or update workflow"]),
             (Refusal::SignaturesRequired, &["verified signatures"]),
             (Refusal::ProtectedBranch, &["GH006", "GH013", "protected branch"]),
             (Refusal::BranchMoved, &["(non-fast-forward)", "(fetch first)", "cannot lock ref"]),
-            (
-                Refusal::NoWriteAccess,
-                &[
-                    "error: 403",
-                    "error: 401",
-                    "Authentication failed",
-                    "could not read Username",
-                    "' not found",
-                ],
-            ),
+            (Refusal::NoWriteAccess, &TOKEN_REJECTED),
+            (Refusal::NoWriteAccess, &["error: 403", "' not found"]),
             (Refusal::Other, &["rejected]"]),
         ];
         SIGNS

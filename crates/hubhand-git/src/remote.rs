@@ -2,10 +2,15 @@
 
 use std::collections::HashSet;
 use std::fmt;
+use std::pin::Pin;
+use std::process::Output;
+use std::sync::Arc;
+use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
+use crate::error::is_token_rejected;
 use crate::names::branch_ref;
 use crate::process::{Git, text};
 use crate::{Error, Oid, Refusal, Result, Store};
@@ -13,17 +18,35 @@ use crate::{Error, Oid, Refusal, Result, Store};
 /// How far a shallow store looks for a merge base. The last is git's number for "all".
 const DEPTHS: [u32; 4] = [64, 512, 4096, 0x7fff_ffff];
 
+/// The waits before each further try of a fetch.
+const FETCH_DELAYS: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(4)];
+/// What git says when the server lacks what was asked for.
+const NO_SUCH_REF: &str = "couldn't find remote ref";
+const NO_SUCH_COMMIT: [&str; 2] = ["not our ref", "unadvertised object"];
+
+/// Gives a token in place of one that the server has rejected, if there is another.
+type Renew = dyn Fn(String) -> Pin<Box<dyn Future<Output = Option<String>> + Send>> + Send + Sync;
+
 /// A repository's URL, and the token that goes to exactly that URL.
 #[derive(Clone)]
 pub struct Remote {
     url: String,
     token: String,
+    renew: Option<Arc<Renew>>,
 }
 
 impl Remote {
     /// `url` holds no credentials.
     pub fn new(url: impl Into<String>, token: impl Into<String>) -> Self {
-        Self { url: url.into(), token: token.into() }
+        Self { url: url.into(), token: token.into(), renew: None }
+    }
+
+    /// Asks `renew` for another token when the server rejects this one.
+    pub fn renewed_by<F>(self, renew: impl Fn(String) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Option<String>> + Send + 'static,
+    {
+        Self { renew: Some(Arc::new(move |rejected| Box::pin(renew(rejected)))), ..self }
     }
 
     /// The URL, without credentials.
@@ -31,8 +54,20 @@ impl Remote {
         &self.url
     }
 
-    fn reach(&self, git: Git) -> Git {
-        let credentials = BASE64_STANDARD.encode(format!("x-access-token:{}", self.token));
+    /// Runs `git` against the server, and once more if its token was rejected and can be renewed.
+    async fn talk(&self, git: impl Fn() -> Git, refspecs: &[String]) -> Result<Output> {
+        let output = self.reach(git(), &self.token).args(refspecs).output().await?;
+        if let Some(renew) = &self.renew
+            && is_token_rejected(&text(&output.stderr))
+            && let Some(token) = renew(self.token.clone()).await
+        {
+            return self.reach(git(), &token).args(refspecs).output().await;
+        }
+        Ok(output)
+    }
+
+    fn reach(&self, git: Git, token: &str) -> Git {
+        let credentials = BASE64_STANDARD.encode(format!("x-access-token:{token}"));
         git.config("http.extraHeader", &format!("Authorization: Basic {credentials}"))
             // After a redirect, git would send the header to the new host too.
             .config("http.followRedirects", "false")
@@ -82,9 +117,7 @@ impl Store {
         let _alone = self.fetching.lock().await;
         // One local name serves all, so that `a` and `a/b` never clash.
         match self.fetch(remote, self.usual_depth(), &[format!("+{name}:refs/fetched")]).await {
-            Err(Error::Failed { message, .. }) if message.contains("couldn't find remote ref") => {
-                Ok(None)
-            }
+            Err(Error::Failed { message, .. }) if message.contains(NO_SUCH_REF) => Ok(None),
             Err(error) => Err(error),
             Ok(()) => self.git(&["rev-parse", "refs/fetched"]).oid().await.map(Some),
         }
@@ -98,13 +131,24 @@ impl Store {
     }
 
     async fn fetch(&self, remote: &Remote, depth: Option<u32>, refspecs: &[String]) -> Result<()> {
-        let fetch = self.git(&["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"]);
-        remote
-            .reach(fetch.args(depth.map(|depth| format!("--depth={depth}"))))
-            .args(refspecs)
-            .bytes()
-            .await?;
-        Ok(())
+        let fetch = || {
+            self.git(&["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"])
+                .args(depth.map(|depth| format!("--depth={depth}")))
+        };
+        let mut delays = FETCH_DELAYS.into_iter();
+        loop {
+            let output = remote.talk(fetch, refspecs).await?;
+            if output.status.success() {
+                return Ok(());
+            }
+            let message = text(&output.stderr);
+            let lacks_it =
+                NO_SUCH_COMMIT.iter().chain([&NO_SUCH_REF]).any(|it| message.contains(it));
+            match delays.next().filter(|_| !lacks_it && Refusal::from_report(&message).is_none()) {
+                Some(delay) => tokio::time::sleep(delay).await,
+                None => return Err(Error::Failed { command: "fetch".to_owned(), message }),
+            }
+        }
     }
 
     /// The commit where two histories part, fetching more of them as needed. `None` if they are unrelated.
@@ -140,9 +184,7 @@ impl Store {
     /// Whether the server would let this token push at all. Nothing is sent.
     pub async fn may_push(&self, remote: &Remote) -> Result<bool> {
         let output = remote
-            .reach(self.git(&["push", "--dry-run"]))
-            .args(["refs/none/*:refs/none/*"])
-            .output()
+            .talk(|| self.git(&["push", "--dry-run"]), &["refs/none/*:refs/none/*".into()])
             .await?;
         Ok(Refusal::from_report(&text(&output.stderr)) != Some(Refusal::NoWriteAccess))
     }
@@ -157,8 +199,7 @@ impl Store {
     ) -> Result<()> {
         let force = if mode == PushMode::Force { "+" } else { "" };
         let refspec = format!("{force}{commit}:{}", branch_ref(branch)?);
-        let output =
-            remote.reach(self.git(&["push", "--no-verify"])).args([refspec]).output().await?;
+        let output = remote.talk(|| self.git(&["push", "--no-verify"]), &[refspec]).await?;
         if output.status.success() {
             return Ok(());
         }

@@ -132,3 +132,18 @@ async fn of_two_tools_with_one_name_the_first_is_offered() {
     assert_eq!(bench.told(1), ["first"]);
     assert_says(&bench.events.lines()[0], "Two tools are named `read`");
 }
+
+#[tokio::test]
+async fn a_tool_that_panics_does_not_end_the_run() {
+    let mut bench = Bench::new([calls(&[("faulty", json!({}))]), say("Done.")]);
+    bench.agent.tools.push(typed_tool(
+        "faulty",
+        "",
+        Effect::Writes,
+        |input: Value, _| async move {
+            Ok(input["absent"].as_str().expect("a fault in the tool").into())
+        },
+    ));
+    assert_eq!(bench.run().await.ending, Ending::Done);
+    assert_says(&bench.told(1)[0], "crashed");
+}

@@ -125,6 +125,12 @@ impl Client {
         self.identity.token.get(self, &request).await
     }
 
+    /// A token for git in place of one that was rejected, where tokens are minted.
+    pub async fn renew_git_token(&self, repo: &Repo, rejected: &str) -> Option<String> {
+        self.identity.token.minter()?.forget(rejected).await;
+        self.git_token(repo).await.ok()
+    }
+
     /// Whether expired tokens are replaced, as an App's are.
     pub fn renews_token(&self) -> bool {
         self.identity.token.minter().is_some()

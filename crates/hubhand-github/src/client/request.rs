@@ -89,12 +89,15 @@ pub(crate) struct Request<'a> {
     pub(super) accept: &'static str,
     /// Whether sending it twice could do something twice.
     pub(super) writes: bool,
+    /// Whether the body of a successful reply is left for the caller to read.
+    pub(super) streams: bool,
 }
 
 impl Client {
     pub(super) fn request(&self, method: Method, route: Option<Route>) -> Request<'_> {
         let (writes, accept) = (method != Method::GET, "application/vnd.github+json");
-        Request { github: self, method, route, query: Map::new(), body: None, accept, writes }
+        let (query, body) = (Map::new(), None);
+        Request { github: self, method, route, query, body, accept, writes, streams: false }
     }
 
     pub(crate) fn get(&self, route: Route) -> Request<'_> {

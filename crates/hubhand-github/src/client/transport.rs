@@ -20,6 +20,7 @@ const UNNAMED_DELAY: u64 = 60;
 const MAX_LIMIT_WAITS: u32 = 6;
 pub(super) const MAX_REDIRECTS: usize = 5;
 const MAX_REPLY_BYTES: usize = 128 << 20;
+const MAX_STREAMED_BYTES: u64 = 4 << 30;
 
 /// How long one request may wait for rate limits and between retries.
 #[derive(Debug, Clone, Copy)]
@@ -86,6 +87,8 @@ pub(super) struct Reply {
     pub(super) status: u16,
     pub(super) headers: HeaderMap,
     pub(super) body: Vec<u8>,
+    /// In place of `body`, for a request that streams.
+    unread: Option<reqwest::Response>,
 }
 
 impl Reply {
@@ -227,7 +230,12 @@ impl Request<'_> {
             Setback::Passing(Error::Unavailable { message })
         };
         let mut response = request.send().await.map_err(broken)?;
+        let (status, headers) =
+            (response.status().as_u16(), std::mem::take(response.headers_mut()));
         let mut body = Vec::new();
+        if self.streams && response.status().is_success() {
+            return Ok(Reply { status, headers, body, unread: Some(response) });
+        }
         while let Some(chunk) = response.chunk().await.map_err(broken)? {
             body.extend_from_slice(&chunk);
             if body.len() > MAX_REPLY_BYTES {
@@ -235,8 +243,38 @@ impl Request<'_> {
                 return Err(self.no_answer(&problem).into());
             }
         }
-        let headers = std::mem::take(response.headers_mut());
-        Ok(Reply { status: response.status().as_u16(), headers, body })
+        Ok(Reply { status, headers, body, unread: None })
+    }
+
+    /// Sends it, and hands the reply to `push` piece by piece. A download that breaks starts afresh.
+    pub(crate) async fn fold<T>(
+        mut self,
+        fresh: impl Fn() -> T,
+        push: impl Fn(&mut T, &[u8]),
+    ) -> Result<T> {
+        self.streams = true;
+        let mut problem = String::new();
+        for _ in RETRY_DELAYS {
+            let (mut folded, mut length) = (fresh(), 0);
+            let Some(mut response) = self.send().await?.unread else { return Ok(folded) };
+            problem = loop {
+                if length + response.content_length().unwrap_or(0) > MAX_STREAMED_BYTES {
+                    let limit = MAX_STREAMED_BYTES >> 30;
+                    return Err(
+                        self.no_answer(&format!("it is over {limit} GB. Read it on GitHub"))
+                    );
+                }
+                match response.chunk().await {
+                    Ok(Some(piece)) => {
+                        length += piece.len() as u64;
+                        push(&mut folded, &piece);
+                    }
+                    Ok(None) => return Ok(folded),
+                    Err(error) => break causes(error),
+                }
+            };
+        }
+        Err(self.no_answer(&problem))
     }
 
     /// A read whose reply is lost is tried again. A write is not.

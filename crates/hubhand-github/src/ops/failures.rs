@@ -1,15 +1,14 @@
 //! Why CI failed: job logs, and everything around a failure in one call.
 
 use futures::future::join_all;
-use jiff::Timestamp;
 use serde::Serialize;
 
 use super::actions::{GetWorkflowRun, Job, ListWorkflowJobs, ListWorkflowRuns, Run};
 use super::checks::{CheckRun, CombinedStatus, GetCombinedStatus, ListCheckRuns};
+use super::excerpt::Excerpt;
 use crate::declare::{reads, route};
 use crate::{Client, Error, Paging, Read, Repo, Result};
 
-const MAX_LOG_LINES: u64 = 2000;
 /// How many of a run's failed jobs come with their log.
 const JOBS_WITH_LOGS: usize = 3;
 
@@ -77,8 +76,8 @@ reads! {
         needs: [Actions: Read],
         tool: "",
         read: |op, github| {
-            let bytes = github.get(route![op.repo, "actions/jobs", op.job_id, "logs"]).bytes().await?;
-            Ok(op.excerpt(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}')))
+            let request = github.get(route![op.repo, "actions/jobs", op.job_id, "logs"]);
+            Ok(request.fold(|| Excerpt::new(op), Excerpt::push).await?.finish())
         },
     }
 
@@ -111,38 +110,6 @@ fn failed(conclusion: Option<&str>) -> bool {
         conclusion,
         Some("failure" | "timed_out" | "action_required" | "cancelled" | "startup_failure")
     )
-}
-
-impl GetWorkflowJobLogs {
-    fn excerpt(&self, log: &str) -> JobLog {
-        let wanted = self.max_lines.clamp(1, MAX_LOG_LINES) as usize;
-        let total_lines = log.lines().count();
-        let skipped = match self.start_line {
-            Some(line) => (line.max(1) as usize - 1).min(total_lines),
-            None => {
-                // Clean-up steps can push the error, and what led to it, out of the last lines.
-                let after_error = log.lines().rev().position(|line| line.contains("##[error]"));
-                let dropped = after_error
-                    .filter(|lines| *lines > wanted / 2)
-                    .map(|lines| lines - wanted / 10);
-                (total_lines - dropped.unwrap_or(0)).saturating_sub(wanted)
-            }
-        };
-        let lines: Vec<_> = log.lines().skip(skipped).take(wanted).map(without_timestamp).collect();
-        JobLog {
-            job_id: self.job_id,
-            total_lines,
-            start_line: skipped + 1,
-            returned_lines: lines.len(),
-            omitted_lines: total_lines - lines.len(),
-            log: lines.join("\n"),
-        }
-    }
-}
-
-fn without_timestamp(line: &str) -> &str {
-    let (first_word, rest) = line.split_once(' ').unwrap_or((line, ""));
-    if first_word.parse::<Timestamp>().is_ok() { rest } else { line }
 }
 
 impl GetCiFailureContext {

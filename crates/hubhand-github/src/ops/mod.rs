@@ -20,6 +20,7 @@ mod common;
 mod discussions;
 mod draft;
 mod edits;
+mod excerpt;
 mod failures;
 mod files;
 mod gists;

@@ -96,8 +96,7 @@ impl Desk {
 
     /// The repository's fixed address, with a token that is good now.
     pub(crate) async fn remote(&self) -> Result<Remote> {
-        let (client, repo) = (self.executor.client(), &self.workflow.repo);
-        Ok(Remote::new(client.endpoints().web(repo), client.git_token(repo).await?))
+        Ok(self.executor.remote(&self.workflow.repo).await?)
     }
 }
 
