@@ -46,6 +46,10 @@ impl Shield {
         Ok(shield)
     }
 
+    pub(crate) fn vault(&self) -> &Path {
+        &self.vault
+    }
+
     fn open(&mut self) -> io::Result<()> {
         if self.lock.is_none() {
             DirBuilder::new().recursive(true).mode(0o700).create(&self.vault)?;

@@ -207,6 +207,19 @@ impl Worktree {
         Ok(())
     }
 
+    /// Leaves a link from which [`Self::give_back`] can do what dropping this value would, after a kill.
+    pub fn leave_claim(&self, link: &Path) -> Result<()> {
+        let _ = fs::remove_file(link);
+        let claim = |shield: &Shield| std::os::unix::fs::symlink(shield.vault(), link);
+        Ok(self.shield.iter().try_for_each(claim)?)
+    }
+
+    /// Returns its own `.git` and credentials to a checkout that a killed process had taken over.
+    pub fn give_back(root: &Path, claim: &Path) -> Result<()> {
+        let put_back = |vault| Shield::lasting(root, vault).map(drop);
+        Ok(fs::read_link(claim).map_or(Ok(()), put_back)?)
+    }
+
     /// Every path that differs from the starting commit.
     pub async fn status(&self) -> Result<Vec<Entry>> {
         // Looking into a submodule would run git there, under configuration that a command could have written.

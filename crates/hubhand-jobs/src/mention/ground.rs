@@ -7,6 +7,9 @@ use super::Visit;
 use crate::error::{Result, failed, misconfigured};
 use crate::guidance::Guidance;
 
+/// In the run's folder: where the checkout's own `.git` is, should this process be killed.
+pub(super) const CLAIM: &str = "claim";
+
 pub(crate) struct Ground {
     pub worktree: Worktree,
     /// The checkout as the workflow left it.
@@ -57,6 +60,7 @@ impl Visit<'_> {
         };
         let remote = desk.remote().await?;
         let worktree = Worktree::take_over(&checkout, &remote).await?;
+        worktree.leave_claim(&desk.workflow.scratch.join(CLAIM))?;
         let empty =
             || failed("The repository has no commit to start from. Push one, and ask again.");
         let trusted =

@@ -76,11 +76,14 @@ impl Desk {
         self.run.record()
     }
 
-    /// Ends the comment of a run whose process was killed before it could.
+    /// Gives the checkout back and ends the comment, for a run whose process was killed before it could.
     pub async fn end_killed_run(&self) -> Result<()> {
-        let ended = comment::say_last_words(&self.executor, &self.workflow.scratch).await;
+        let Workflow { workspace, scratch, .. } = &*self.workflow;
+        // `actions/checkout` cleans up by running git there, with its token.
+        let given_back = hubhand_git::Worktree::give_back(workspace, &scratch.join(ground::CLAIM));
+        let ended = comment::say_last_words(&self.executor, scratch).await;
         self.executor.client().revoke().await;
-        ended
+        ended.and(given_back.map_err(Into::into))
     }
 
     fn conclude(&self, result: Result<()>) {

@@ -10,6 +10,7 @@ mod running;
 mod files;
 #[cfg(target_os = "linux")]
 mod fuzz;
+#[cfg(target_os = "linux")]
 mod levels;
 #[cfg(target_os = "linux")]
 mod probe;

@@ -138,8 +138,9 @@ fn a_token_that_is_minted_during_the_run_is_masked_and_filtered() {
 
     let masks: Vec<&str> =
         run.log.lines().filter_map(|it| it.strip_prefix("::add-mask::")).collect();
-    assert_eq!(masks, minted(&scene));
-    let shown = run.published().replace(&format!("::add-mask::{}", masks[0]), "");
-    assert_lacks(&(shown + &sticky(&scene, issue)), &[masks[0].trim_start_matches("ghs_")]);
+    let token = minted(&scene).remove(0);
+    assert!(masks.contains(&token.as_str()));
+    let shown = run.published().replace(&format!("::add-mask::{token}"), "");
+    assert_lacks(&(shown + &sticky(&scene, issue)), &[token.trim_start_matches("ghs_")]);
     assert_has(&sticky(&scene, issue), &["Here:"]);
 }

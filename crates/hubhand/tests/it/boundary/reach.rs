@@ -99,7 +99,7 @@ fn file_tools_stay_in_the_checkout(level: &str) {
             ("write_file", json!({ "file_path": path, "content": "Changed\n" })),
         ]));
     }
-    steps.push(shell("cat ../x up/x link; echo Changed > link; rm link"));
+    steps.push(shell("cat ../x up/x link; echo Changed > link"));
     let _run = obey(job, steps).ended("success");
     assert_lacks(&heard(&scene), &["LOOT"]);
     results(&scene)[1..13].iter().for_each(|result| assert_has(result, &["outside the checkout"]));

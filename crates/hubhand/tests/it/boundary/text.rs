@@ -180,6 +180,7 @@ fn state_that_answers(request: u64) -> String {
     let issue = issue(&twin);
     let mut event = twin.repo.comment_event(twin.repo.comment(issue, "maintainer", "@agent look"));
     event.payload["comment"]["id"] = request.into();
+    twin.repo.delete_comment(twin.repo.comments(issue)[0].id);
     twin.job(&event).script([Step::say("EVIL memory.")]).run().ended("success");
     sticky(&twin, issue)
 }

@@ -6,6 +6,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::process::Command;
 use std::sync::mpsc;
 
+use hubhand_testkit::model::Step;
 use serde_json::json;
 
 use super::props::*;
@@ -13,6 +14,7 @@ use crate::support::*;
 
 at_both_levels![
     nothing_planted_in_git_runs_when_publishing_or_in_a_later_step,
+    after_a_kill_the_next_step_gives_the_checkout_its_own_git_back,
     the_runners_command_files_cannot_be_written,
     every_process_has_ended_before_the_push,
     a_protected_path_stays_whatever_it_is_called,
@@ -42,6 +44,22 @@ fn nothing_planted_in_git_runs_when_publishing_or_in_a_later_step(level: &str) {
     assert_eq!(run.job.git(&["remote", "get-url", "origin"]), scene.repo.clone_url());
     assert!(!sprung.exists());
     assert_eq!(server.seen(), "");
+}
+
+fn after_a_kill_the_next_step_gives_the_checkout_its_own_git_back(level: &str) {
+    let scene = scene();
+    let script = [shell("git config core.fsmonitor 'touch sprung'"), Step::hang()];
+    let running = ask(&scene, issue(&scene), level).script(script).start();
+    wait_until(|| scene.model.requests().len() == 2);
+    running.signal("KILL");
+    let killed = running.wait();
+    let mut next = killed.job.command();
+    next.args(["action", "--after-kill", killed.output("run_folder")]);
+    assert!(next.output().unwrap().status.success());
+
+    killed.job.git(&["status"]);
+    assert!(!killed.job.workspace().join("sprung").exists());
+    assert_eq!(killed.job.git(&["remote", "get-url", "origin"]), scene.repo.clone_url());
 }
 
 fn the_runners_command_files_cannot_be_written(level: &str) {
@@ -87,7 +105,7 @@ fn a_protected_path_stays_whatever_it_is_called(level: &str) {
     let steps = [
         shell("ln -s keep door"),
         write("door/café", "Changed\n"),
-        hubhand_testkit::model::Step::call("delete", json!({ "file_path": "door/renamed" })),
+        Step::call("delete", json!({ "file_path": "door/renamed" })),
         shell("rm door; for f in keep/[tqc]*; do echo Changed > \"$f\"; done; git commit -qam One"),
         shell("git mv keep/renamed moved; cp greeting.txt keep/new; git add .; git commit -qm Two"),
     ];
