@@ -14,6 +14,8 @@ pub(crate) const WORKFLOW_MARKER: &str = "gh-aw-workflow-id";
 pub(crate) const EXPIRY_MARKER: &str = "gh-aw-expires";
 const CLOSE_KEY_MARKER: &str = "gh-aw-close-key";
 const TRACKER_MARKER: &str = "gh-aw-tracker-id";
+/// Only read, on what gh-aw itself wrote.
+pub(crate) const PROVENANCE_MARKER: &str = "gh-aw-agentic-workflow";
 
 /// Leaves room for the item's own marker, which the executor adds.
 pub(crate) const ROOM: usize = BODY_LIMIT - 128;

@@ -10,6 +10,7 @@ use hubhand_text::marker;
 
 use crate::declare::{Reference, Values};
 use crate::review::Reviewing;
+use crate::thread::EarlierIssues;
 use crate::together::Part;
 use crate::{Executor, Gate, ITEM_MARKER, Item, Receipt, WriteError};
 
@@ -98,6 +99,7 @@ pub(crate) struct Progress {
     /// The key of every item in the batch.
     pub keys: BTreeSet<String>,
     pub reviewing: Reviewing,
+    pub earlier_issues: EarlierIssues,
     /// Set once commits have failed to land where they were meant to, since later comments may claim that they did.
     pub code_trouble: bool,
 }

@@ -5,7 +5,7 @@ use hubhand_github::{Error, Login, Paging};
 use hubhand_text::hidden_comments;
 use jiff::Timestamp;
 
-use crate::compose::{EXPIRY_MARKER, WORKFLOW_MARKER};
+use crate::compose::{EXPIRY_MARKER, PROVENANCE_MARKER, WORKFLOW_MARKER};
 use crate::context::Stop;
 use crate::thread::{Opened, open_discussions};
 use crate::{Gate, Outcome, Receipt};
@@ -15,7 +15,7 @@ const MOST_IN_ONE_RUN: usize = 100;
 /// When a workflow's item expires. A person opts out by unticking the box on that line.
 fn expiry(body: &str) -> Option<Timestamp> {
     let comments = hidden_comments(body);
-    let mut origins = [WORKFLOW_MARKER, "gh-aw-agentic-workflow"].into_iter();
+    let mut origins = [WORKFLOW_MARKER, PROVENANCE_MARKER].into_iter();
     if !origins.any(|name| comments.iter().any(|comment| comment.value(name).is_some())) {
         return None;
     }

@@ -112,6 +112,11 @@ impl Gate {
         Self { offline: true, executor: self.executor.staged(true), ..self }
     }
 
+    /// Whether nothing is written, by the policy's `staged` or the executor's.
+    pub fn is_staged(&self) -> bool {
+        self.executor.is_staged()
+    }
+
     /// One tool for each enabled kind.
     pub fn tools(&self) -> Vec<ToolDefinition> {
         self.kinds.iter().map(|kind| self.tool(kind)).collect()

@@ -83,7 +83,7 @@ impl Proposals {
         Self { version: VERSION, items, change, unreadable: Vec::new() }
     }
 
-    /// Reads NDJSON, gh-aw's `agent_output.json`, or what this type serialises to.
+    /// Reads NDJSON, a JSON list of items, gh-aw's `agent_output.json`, or what this type serialises to.
     ///
     /// Bundles, patches and assets that an item names are taken from `folder`, by file name alone.
     pub fn parse(bytes: &[u8], folder: &Path) -> Result<Self, ProposalsError> {
@@ -104,6 +104,12 @@ impl Proposals {
                 {
                     proposals.add(None, Err(format!("rejected when it was recorded: {error}")));
                 }
+            }
+            Ok(Value::Array(items)) => {
+                items.into_iter().for_each(|item| proposals.add(None, read_item(item, folder)));
+            }
+            Ok(item) if bytes.trim_ascii().contains(&b'\n') => {
+                proposals.add(None, read_item(item, folder))
             }
             _ => {
                 let lines = bytes.split(|byte| *byte == b'\n').zip(1..);

@@ -1,12 +1,16 @@
 //! Issues, pull requests and discussions as one thing: something to comment on, list and close.
 
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
 use hubhand_github::ops::{
     AddDiscussionComment, AddIssueComment, CloseDiscussion, CloseIssue, CloseReason, Comment,
-    Discussion, DiscussionComment, Issue, ListDiscussionComments, ListDiscussions,
-    ListIssueComments, ListIssues, Resolution, State, UpdateDiscussionComment, UpdateIssueComment,
-    UpdatePullRequest,
+    CreateIssue, Discussion, DiscussionComment, Issue, ListDiscussionComments, ListDiscussions,
+    ListIssueComments, ListIssues, Resolution, State, StateFilter, UpdateDiscussionComment,
+    UpdateIssueComment, UpdatePullRequest,
 };
 use hubhand_github::{Client, Login, Paging, Read, Repo};
+use tokio::sync::Mutex;
 
 use crate::Trigger;
 use crate::context::{Context, Stop};
@@ -165,6 +169,41 @@ impl Thread {
             Trigger::Discussion(number) => {
                 cx.write(CloseDiscussion::new(repo, number, Resolution::Outdated)).await.map(drop)
             }
+        }
+    }
+}
+
+/// The issues that an earlier attempt may have opened, listed once for a batch and not once for each item.
+#[derive(Default)]
+pub(crate) struct EarlierIssues(Mutex<BTreeMap<String, Vec<Issue>>>);
+
+impl EarlierIssues {
+    /// Pages of a hundred that other runs may have added since, besides this batch's own.
+    const PAGES: u64 = 5;
+
+    pub async fn find_or_create(
+        &self,
+        cx: &Context<'_>,
+        write: CreateIssue,
+    ) -> Result<Issue, Stop> {
+        let (viewer, marker) = (cx.viewer().await?, cx.marker(""));
+        let mut known = self.0.lock().await;
+        let issues = match known.entry(format!("{} {viewer}", write.repo)) {
+            Entry::Occupied(listed) => listed.into_mut(),
+            Entry::Vacant(slot) => {
+                let list = ListIssues {
+                    state: StateFilter::All,
+                    creator: Some(viewer.to_string()),
+                    paging: Paging::hundreds(Self::PAGES + cx.progress.keys.len() as u64 / 100),
+                    ..ListIssues::new(write.repo.clone())
+                };
+                slot.insert(cx.read(list).await?.items)
+            }
+        };
+        match issues.iter().find(|it| viewer.wrote(it.author.as_ref()) && it.body.contains(&marker))
+        {
+            Some(earlier) => Ok(earlier.clone()),
+            None => cx.write(write).await,
         }
     }
 }

@@ -1,7 +1,7 @@
 //! `add-labels`: adds existing labels, and leaves a person's choices standing.
 
 use async_trait::async_trait;
-use hubhand_github::ops::{self, GetThread};
+use hubhand_github::ops::{self, GetThread, Issue};
 use hubhand_github::{Repo, Scope};
 
 use super::shared::{Aim, Choices, On, Reach, RepoField, existing_labels, has};
@@ -56,21 +56,8 @@ impl Kind for AddLabels {
             self.aim.issue(cx, &item.item_number, &item.repo, On::IssueOrPullRequest).await?;
         self.reach.check(&issue)?;
         let by_policy = self.choices.allowed.as_ref().map_or(&[][..], |allowed| &allowed.patterns);
-        let mut labels = existing_labels(cx, &repo, &item.labels, by_policy).await?;
-
-        let rivals = |label: &String, others: &[String]| {
-            let is_rival = |other: &&String| scale(other).is_some() && scale(other) == scale(label);
-            others.iter().find(is_rival).filter(|_| !has(others, label)).cloned()
-        };
-        if labels.iter().any(|label| rivals(label, &issue.labels).is_some()) {
-            let chosen = chosen_by_people(cx, &repo, issue.number).await?;
-            for label in labels.extract_if(.., |label| rivals(label, &chosen).is_some()) {
-                cx.note(format!(
-                    "`{label}` is left out, since a person chose `{}`.",
-                    rivals(&label, &chosen).unwrap_or_default()
-                ));
-            }
-        }
+        let labels = existing_labels(cx, &repo, &item.labels, by_policy).await?;
+        let labels = without_rivals(cx, &repo, &issue, labels).await?;
         if labels.is_empty() {
             return Err(Stop::Skipped(
                 "a person has already chosen another label of that scale".into(),
@@ -78,6 +65,27 @@ impl Kind for AddLabels {
         }
         cx.write(ops::AddLabels::new(repo, issue.number, labels)).await.map(drop)
     }
+}
+
+/// The labels that do not compete with a person's choice on the same scale.
+pub(super) async fn without_rivals(
+    cx: &mut Context<'_>,
+    repo: &Repo,
+    issue: &Issue,
+    mut labels: Vec<String>,
+) -> Result<Vec<String>, Stop> {
+    let rival = |label: &String, others: &[String]| {
+        let is_rival = |other: &&String| scale(other).is_some() && scale(other) == scale(label);
+        others.iter().find(is_rival).filter(|_| !has(others, label)).cloned()
+    };
+    if labels.iter().any(|label| rival(label, &issue.labels).is_some()) {
+        let chosen = chosen_by_people(cx, repo, issue.number).await?;
+        for label in labels.extract_if(.., |label| rival(label, &chosen).is_some()) {
+            let theirs = rival(&label, &chosen).unwrap_or_default();
+            cx.note(format!("`{label}` is left out, since a person chose `{theirs}`."));
+        }
+    }
+    Ok(labels)
 }
 
 fn scale(label: &str) -> Option<&'static str> {

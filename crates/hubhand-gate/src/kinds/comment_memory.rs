@@ -2,11 +2,11 @@
 
 use async_trait::async_trait;
 use hubhand_github::Scope;
-use hubhand_text::read_marker;
+use hubhand_text::{hidden_comments, read_marker};
 
 use super::shared::{Aim, On, RepoField};
 use super::{Info, Kind};
-use crate::compose::Post;
+use crate::compose::{PROVENANCE_MARKER, Post};
 use crate::context::{Context, Stop, require};
 use crate::declare::{Body, Declared, Target, Which, Word, declare};
 use crate::thread::{Remark, Thread};
@@ -87,16 +87,41 @@ impl Kind for CommentMemory {
 async fn kept(cx: &Context<'_>, thread: &Thread) -> Result<Vec<(Remark, (String, String))>, Stop> {
     let viewer = cx.viewer().await?;
     let memory = |comment: Remark| {
-        let is_managed =
-            read_marker(&comment.body, ITEM_MARKER).is_some_and(|value| value.ends_with(PURPOSE));
-        let mut lines = comment.body.lines().skip_while(|line| !line.starts_with("``````"));
-        let (fence, id) = lines.next()?.split_once(FENCE_INFO).filter(|(_, id)| is_id(id))?;
-        let memory =
-            (id.to_owned(), lines.take_while(|line| *line != fence).collect::<Vec<_>>().join("\n"));
-        (is_managed && cx.gate.is_own(&viewer, comment.author.as_ref(), &comment.body, None))
-            .then_some((comment, memory))
+        let is_managed = match read_marker(&comment.body, ITEM_MARKER) {
+            Some(value) => {
+                value.ends_with(PURPOSE)
+                    && cx.gate.is_own(&viewer, comment.author.as_ref(), &comment.body, None)
+            }
+            None => {
+                viewer.wrote(comment.author.as_ref())
+                    && is_left_by_gh_aw(&comment.body, &cx.gate.run.workflow_id)
+            }
+        };
+        let memory = block_of(&comment.body).filter(|(id, _)| is_managed && is_id(id))?;
+        Some((comment, memory))
     };
     Ok(thread.comments(cx).await?.into_iter().filter_map(memory).collect())
+}
+
+/// Whether the workflow wrote this memory while gh-aw ran it.
+fn is_left_by_gh_aw(body: &str, workflow_id: &str) -> bool {
+    let pair = format!("workflow_id: {workflow_id}");
+    let comments = hidden_comments(body);
+    let mut origins = comments.iter().filter_map(|comment| comment.value(PROVENANCE_MARKER));
+    origins.any(|origin| origin.split(", ").any(|part| part == pair))
+}
+
+/// The id and text of a comment's memory, which is in a fence or in gh-aw's older tag.
+fn block_of(body: &str) -> Option<(String, String)> {
+    let mut lines = body.lines();
+    let (id, end) = lines.find_map(|line| match line.split_once(FENCE_INFO) {
+        Some((fence, id)) if fence.starts_with("``````") => Some((id, fence)),
+        _ => {
+            let id = line.strip_prefix("<gh-aw-comment-memory id=\"")?.strip_suffix("\">")?;
+            Some((id, "</gh-aw-comment-memory>"))
+        }
+    })?;
+    Some((id.into(), lines.take_while(|line| *line != end).collect::<Vec<_>>().join("\n")))
 }
 
 impl Gate {

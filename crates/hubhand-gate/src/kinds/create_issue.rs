@@ -159,7 +159,7 @@ impl Kind for CreateIssue {
             assignees: people,
             ..ops::CreateIssue::new(repo.clone(), title)
         };
-        let issue = cx.create("", write).await?;
+        let issue = cx.progress.earlier_issues.find_or_create(cx, write).await?;
         cx.made(&repo, issue.number, &issue.url);
 
         if !values.is_empty() {

@@ -4,6 +4,7 @@ use async_trait::async_trait;
 use hubhand_github::ops::{self, AddAssignees, AddLabels, State};
 use hubhand_github::{Scope, Update};
 
+use super::add_labels::without_rivals;
 use super::shared::{Aim, On, RepoField, check_permits, existing_labels};
 use super::{Info, Kind};
 use crate::Gate;
@@ -78,6 +79,7 @@ impl Kind for UpdateIssue {
         );
         let (repo, issue) = self.aim.issue(cx, &item.issue_number, &item.repo, On::Issue).await?;
         let labels = existing_labels(cx, &repo, &item.labels, &[]).await?;
+        let labels = without_rivals(cx, &repo, &issue, labels).await?;
         let revise = |text: Body| cx.revise(&repo, &issue.body, &text, item.operation, self.footer);
         let write = ops::UpdateIssue {
             body: item.body.map(revise).transpose()?,

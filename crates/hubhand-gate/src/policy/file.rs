@@ -37,6 +37,7 @@ struct FrontMatter {
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
 struct Tools {
+    #[serde(alias = "comment_memory")]
     comment_memory: Option<Memory>,
 }
 

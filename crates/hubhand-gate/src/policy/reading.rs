@@ -4,7 +4,8 @@
 use std::fmt;
 
 use serde::Deserialize;
-use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, Visitor};
+use serde::de::value::SeqAccessDeserializer;
+use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Unexpected, Visitor};
 use serde_json::Value;
 
 use super::expressions::{is_deferred, literals};
@@ -184,6 +185,16 @@ impl<'de> Visitor<'de> for Setting<'_> {
             Value::Object(given) => self.block(&self.nested(), given),
             switch => Ok(switch),
         }
+    }
+
+    /// `dispatch-workflow: [a, b]` is short for its `workflows`.
+    fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Value, A::Error> {
+        let entries = self.nested();
+        let Some(workflows) = find(&entries, "workflows") else {
+            return Err(A::Error::invalid_type(Unexpected::Seq, &self));
+        };
+        let value = Setting(workflows).deserialize(SeqAccessDeserializer::new(list))?;
+        self.block(&entries, Values::from_iter([(workflows.name.into(), value)]))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Value, A::Error> {

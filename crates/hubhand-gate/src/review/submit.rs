@@ -3,8 +3,10 @@
 use hubhand_github::ops::{
     CreatePullRequestReview, DeletePendingReview, ListPullRequestReviews, Review, Verdict,
 };
-use hubhand_github::{Paging, Repo};
+use hubhand_github::{Login, Paging, Repo};
+use hubhand_text::read_marker;
 
+use crate::ITEM_MARKER;
 use crate::context::{Context, Stop, declined};
 
 /// A pull request's reviews, oldest first.
@@ -37,7 +39,14 @@ pub(crate) async fn submit(
                 if !is_pending {
                     return Ok(Ok(review));
                 }
-                // GitHub allows one pending review, and a failed attempt may have left it.
+                // GitHub allows one pending review. A failed attempt may have left it, or a person may be writing it.
+                let is_ours = review.author.as_ref().is_some_and(Login::is_bot)
+                    || read_marker(&review.body, ITEM_MARKER).is_some();
+                if !is_ours {
+                    return Err(Stop::Failed(format!(
+                        "the token's owner has a pending review on #{number}; submit or discard it, and run this again"
+                    )));
+                }
                 cx.write(DeletePendingReview::new(repo.clone(), number, review.id)).await?;
             }
         }
