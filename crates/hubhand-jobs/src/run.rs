@@ -204,6 +204,11 @@ impl Run {
             record.summary =
                 Some(outcome.answer.clone()).filter(|answer| !answer.trim().is_empty());
             record.set_ending(&outcome.ending);
+            if self.limits.max_cost_usd != self.settings.max_cost_usd
+                && let Some(detail) = &mut record.stop_detail
+            {
+                *detail = detail.replace("`max_cost_usd`", "`max_thread_cost_usd`");
+            }
         });
         outcome
     }

@@ -3,7 +3,7 @@
 use std::fs;
 
 use anyhow::{Context, Result, ensure};
-use hubhand_testkit::github::{Repo, Webhook};
+use hubhand_testkit::github::{Job, Repo, Webhook};
 use hubhand_testkit::model::Step;
 use hubhand_testkit::runner::{SAMPLE_FILES, Scene};
 use serde_json::json;
@@ -29,9 +29,15 @@ pub fn run(_: &Args, tally: &mut Tally) -> Result<()> {
         tally.case(fault, found.map(drop).context("the linters missed it"));
     }
 
-    for name in
-        ["agent", "approval-gate", "github-app", "issue-automation", "mcp-tools", "multi-provider"]
-    {
+    for name in [
+        "agent",
+        "approval-gate",
+        "fix-ci",
+        "github-app",
+        "issue-automation",
+        "mcp-tools",
+        "multi-provider",
+    ] {
         tally.case(&format!("{name} starts no runner unasked"), stays_quiet(name));
     }
     type Cause = fn(&Repo) -> Webhook;
@@ -55,6 +61,7 @@ pub fn run(_: &Args, tally: &mut Tally) -> Result<()> {
         tally.case(&format!("{name} opens a draft"), opens_a_draft(name, cause));
     }
     tally.case("issue-automation triages news", triages_news());
+    tally.case("fix-ci mends its own pull request", mends_ci());
     tally.case("many-repositories opens a draft in each", many_repositories());
     Ok(())
 }
@@ -131,6 +138,38 @@ fn triages_news() -> Result<()> {
     Act::new(&scene).play(&example("issue-automation")?, &event)?.succeeded(&scene)?;
     let labels = scene.repo.issue(issue).labels;
     ensure!(labels == ["triage: needs maintainer"], "{labels:?}");
+    Ok(())
+}
+
+fn mends_ci() -> Result<()> {
+    let (scene, workflow) = (sample()?, example("fix-ci")?);
+    let play = |event: Webhook| {
+        let token = scene.github.personal_token("maintainer");
+        Act::new(&scene)
+            .secret("CI_TRIGGER_TOKEN", &token)
+            .play(&workflow, &event)?
+            .succeeded(&scene)
+    };
+    let write = |content| {
+        [
+            Step::call("write_file", json!({ "file_path": "NOTES", "content": content })),
+            Step::say("Done."),
+        ]
+    };
+    let red = |branch| {
+        scene.repo.run_event(
+            scene.repo.add_run("CI", branch, &[Job::failed("test", "error: no newline")]).id,
+        )
+    };
+    scene.model.extend(write("Done"));
+    play(scene.repo.comment_event(scene.repo.comment(1, "maintainer", "@agent add notes")))?;
+    ensure!(!play(red("main"))?.started_a_job(), "a failure on main started a job");
+    scene.model.extend(write("Done\n"));
+    play(red("hubhand/issue-1"))?;
+    ensure!(
+        scene.repo.file("hubhand/issue-1", "NOTES").as_deref() == Some("Done\n"),
+        "nothing was pushed"
+    );
     Ok(())
 }
 

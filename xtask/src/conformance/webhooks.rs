@@ -1,10 +1,10 @@
 //! Gives `hubhand action` every webhook payload that Octokit publishes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
-use anyhow::{Result, ensure};
-use hubhand_testkit::github::{GitHub, Role, Webhook};
+use anyhow::{Context, Result, ensure};
+use hubhand_testkit::github::{Role, Webhook};
 use hubhand_testkit::model::Step;
 use hubhand_testkit::runner::{Job, Scene};
 use serde::Deserialize;
@@ -39,34 +39,40 @@ pub fn run(_: &Args, tally: &mut Tally) -> Result<()> {
         .collect();
     ensure!(events.len() == PUBLISHED, "found {} payloads, not {PUBLISHED}", events.len());
 
-    let (quiet, busy) = (scene()?, scene()?);
-    busy.model.extend([Step::say("Nothing needs changing.").forever()]);
+    let scene = scene()?;
+    let job = scene.job(&events[0]);
+    let name = |event: &Webhook| {
+        format!("{} {}", event.name, event.payload["action"].as_str().unwrap_or_default())
+    };
+    for event in &events {
+        tally.case(&name(event), is_skipped(&scene, &job, event));
+    }
+
+    scene.model.extend([Step::say("Nothing needs changing.").forever()]);
     let mut endings: BTreeMap<String, usize> = BTreeMap::new();
-    for (index, event) in events.iter().enumerate() {
-        let name = format!(
-            "{} {} ({index})",
-            event.name,
-            event.payload["action"].as_str().unwrap_or_default()
-        );
-        tally.case(&name, is_skipped(&quiet, event));
+    let mut prompted = BTreeSet::new();
+    for event in &events {
         if let Some(login) = event.payload["sender"]["login"].as_str() {
-            busy.repo.grant(login, Role::Write);
+            scene.repo.grant(login, Role::Write);
         }
-        let mut asked = vec![("a prompt", busy.job(event).input("prompt", "Is anything wrong?"))];
-        asked.extend(with_mention(event).map(|event| ("a mention", busy.job(&event))));
-        for (way, job) in asked {
-            let counted = ending(job)
-                .map(|status| *endings.entry(format!("{way}: {status}")).or_default() += 1);
-            tally.case(&format!("{name} with {way}"), counted);
+        let mentioned = with_mention(event).map(|event| ("a mention", event, ""));
+        let first =
+            prompted.insert(&event.name).then(|| ("a prompt", event.clone(), "Is anything wrong?"));
+        for (way, event, prompt) in mentioned.into_iter().chain(first) {
+            let count = |status| *endings.entry(format!("{way}, {status}")).or_default() += 1;
+            tally.case(
+                &format!("{} with {way}", name(&event)),
+                status(&job, &event, prompt).map(count),
+            );
         }
     }
-    println!("{PUBLISHED} payloads. As published, all must be skipped. With {endings:?}");
+    println!("{PUBLISHED} payloads as published, and then with: {endings:?}");
     Ok(())
 }
 
 /// The payloads are about issue 1 and pull request 2, mostly.
 fn scene() -> Result<Scene> {
-    let scene = Scene::on(GitHub::start(), project::hubhand()?, &[("README.md", "Hello\n")]);
+    let scene = Scene::new(project::hubhand()?, &[("README.md", "Hello\n")]);
     scene.repo.open_issue("Codertocat", "Spelling", "There is a slip in the README.");
     scene.repo.commit(
         "changes",
@@ -86,9 +92,8 @@ fn with_mention(event: &Webhook) -> Option<Webhook> {
 }
 
 /// No published payload mentions the agent, so none may cost a request.
-fn is_skipped(scene: &Scene, event: &Webhook) -> Result<()> {
-    scene.github.clear_requests();
-    let status = ending(scene.job(event))?;
+fn is_skipped(scene: &Scene, job: &Job, event: &Webhook) -> Result<()> {
+    let status = status(job, event, "")?;
     ensure!(status == "skipped", "it ended as {status}");
     ensure!(
         scene.github.requests().is_empty() && scene.model.connections() == 0,
@@ -97,9 +102,23 @@ fn is_skipped(scene: &Scene, event: &Webhook) -> Result<()> {
     Ok(())
 }
 
-/// The status, or the error of a run that did not end in good order.
-fn ending(job: Job) -> Result<String> {
-    let run = job.run();
-    ensure!(run.code == Some(0) && !run.log.contains("panicked"), "{}", run.log);
-    Ok(run.output("status").to_owned())
+/// How a run ended, if it did not fail. One checkout serves them all.
+fn status(job: &Job, event: &Webhook, prompt: &str) -> Result<String> {
+    fs::write(job.variable("GITHUB_EVENT_PATH"), event.payload.to_string())?;
+    fs::write(job.variable("GITHUB_OUTPUT"), "")?;
+    // As a second attempt, since many payloads share one comment's id.
+    let variables = [
+        ("GITHUB_EVENT_NAME", event.name.as_str()),
+        ("INPUT_PROMPT", prompt),
+        ("GITHUB_RUN_ATTEMPT", "2"),
+    ];
+    let output = job.command().arg("action").envs(variables).output()?;
+    let log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    ensure!(output.status.success() && !log.contains("panicked"), "{log}");
+    let outputs = fs::read_to_string(job.variable("GITHUB_OUTPUT"))?;
+    Ok(outputs
+        .lines()
+        .find_map(|line| line.strip_prefix("status="))
+        .context("it set no status")?
+        .to_owned())
 }

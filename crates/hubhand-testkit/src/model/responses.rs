@@ -70,7 +70,7 @@ fn events(reply: &Reply) -> Vec<Value> {
         let (item, field, kind, text) = match part {
             Part::Text(text) => {
                 let content = json!([{"type": "output_text", "text": text, "annotations": []}]);
-                let item = json!({"type": "message", "id": id("msg"), "role": "assistant", "content": content});
+                let item = json!({"type": "message", "id": id("msg"), "status": "completed", "role": "assistant", "content": content});
                 (item, ("content", json!([])), "output_text", text)
             }
             Part::Call { id: call_id, name, arguments } => {

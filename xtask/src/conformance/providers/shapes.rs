@@ -21,7 +21,7 @@ const SDKS: &[&str] = &[
     "typescript@7.1.2",
 ];
 
-/// Each body's type. `Wire` spells enums and bytes as JSON does.
+/// Each body's type. `Wire` spells enums and bytes as JSON does, and Google's JSON takes null for a field that is unset.
 const TYPES: &str = r#"
 import type { MessageCreateParamsStreaming as Messages } from "@anthropic-ai/sdk/resources/messages";
 import type { ConverseStreamRequest } from "@aws-sdk/client-bedrock-runtime";
@@ -29,10 +29,12 @@ import type { Content, GenerationConfig, Tool } from "@google/genai";
 import type { ChatRequest$Outbound as OpenRouter } from "@openrouter/sdk/models";
 import type { ChatCompletionCreateParamsStreaming as Chat } from "openai/resources/chat/completions";
 import type { ResponseCreateParamsStreaming as Responses } from "openai/resources/responses/responses";
-type Wire<T> = T extends string ? `${T}` | Lowercase<`${T}`> : T extends Uint8Array ? string : T extends object ? { [K in keyof T]: Wire<T[K]> } : T;
+type Wire<T, Unset> = null extends T ? T : Spelt<T, Unset>;
+type Spelt<T, Unset> = T extends undefined ? Unset : T extends string ? `${T}` | Lowercase<`${T}`> : T extends Uint8Array ? string
+  : T extends object ? { [K in keyof T]: Wire<T[K], Unset> } : T;
 type VertexMessages = Omit<Messages, "model"> & { anthropic_version: "vertex-2023-10-16" };
-type Converse = Wire<Omit<ConverseStreamRequest, "modelId">>;
-type Gemini = Wire<{ contents: Content[]; systemInstruction?: Content; tools?: Tool[]; generationConfig?: GenerationConfig }>;
+type Converse = Wire<Omit<ConverseStreamRequest, "modelId">, undefined>;
+type Gemini = Wire<{ contents: Content[]; systemInstruction?: Content; tools?: Tool[]; generationConfig?: GenerationConfig }, null>;
 "#;
 
 const MODELS: [(&str, &str); 11] = [
@@ -99,8 +101,10 @@ async fn second_request(model: &str, shape: &str) -> Result<Value> {
         call(7),
         call(8),
     ];
-    // OpenAI's own type has no place for what other servers add, and want back.
-    turn.retain(|block| shape != "Chat" || !matches!(block, Block::Thinking(_)));
+    // In Chat Completions, reasoning is whatever fields a server added, which no SDK has a type for.
+    turn.retain(|block| {
+        !["Chat", "OpenRouter"].contains(&shape) || !matches!(block, Block::Thinking(_))
+    });
     let server = ScriptedModel::start([Step::blocks(turn), Step::say("Both are open.")]);
     let mut options = options(server.url(), server.key());
     let _account = add_google_account(&mut options, &server)?;

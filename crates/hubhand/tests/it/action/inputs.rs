@@ -1,6 +1,9 @@
-//! Bad input gets one message with the cause and the fix, before any model call.
+//! Bad input gets one message with the cause and the fix, before any model call. Good input takes effect.
 
+use hubhand_testkit::github::Role;
+use hubhand_testkit::model::Step;
 use hubhand_testkit::runner::Job;
+use serde_json::json;
 
 use crate::support::*;
 
@@ -22,7 +25,7 @@ fn a_bad_value_names_the_input_and_the_near_miss() {
         ("recursion_limit", "0", "above 0"),
         ("allowed_permissions", "write, admn", "Did you mean `admin`?"),
         ("model", "antropic:claude-sonnet-5", "anthropic"),
-        ("shell_sandbox", "docker", "isolated"),
+        ("shell_sandbox", "podman", "isolated"),
         ("network", "pyhton", "python"),
         ("protected_paths", "../x", "from the top folder"),
         ("branch_prefix", "a b", "hubhand/"),
@@ -34,7 +37,10 @@ fn a_bad_value_names_the_input_and_the_near_miss() {
         ),
         ("mcp_config", "{", "JSON"),
         ("max_cost", "5", "Did you mean `max_cost_usd`?"),
-        ("shell_sandbox_image", "node:22", "needs no container"),
+        ("interrupt_on", "execute", "`require_push_approval`"),
+        ("shell_sandbox_network", "brigde", "Did you mean `bridge`?"),
+        ("repository", "gadgets", "owner/name"),
+        ("repository", "acme/gadgets", "needs a `prompt`"),
     ];
     for (name, value, advice) in cases {
         assert_stops(
@@ -53,6 +59,21 @@ fn a_bad_value_names_the_input_and_the_near_miss() {
         2,
         &["app_private_key"],
     );
+    let clashes = [
+        (("shell_sandbox_network", "none"), ("network", "all"), "Remove one"),
+        (
+            ("mcp_sandbox_network", "none"),
+            ("mcp_config", r#"{"a": {"command": "b"}}"#),
+            "--network none",
+        ),
+    ];
+    for ((name, value), other, advice) in clashes {
+        assert_stops(
+            scene.mention(issue, "@agent fix it").input(name, value).input(other.0, other.1),
+            2,
+            &[name, advice],
+        );
+    }
     assert!(scene.github.requests().is_empty() && scene.model.requests().is_empty());
 }
 
@@ -132,5 +153,47 @@ fn the_key_and_endpoint_can_be_inputs() {
         (&run.record["model"], run.record.get("costUsd")),
         (&"openai-compatible:local".into(), None)
     );
-    assert_has(&sticky(&scene, 1), &["cost unknown", "no price"]);
+    assert_has(&sticky(&scene, 1), &["cost unknown", "cost limit cannot hold"]);
+}
+
+#[test]
+fn a_prompt_runs_in_another_repository_for_someone_who_may_write_there() {
+    let scene = scene();
+    let gadgets = scene.github.repo("acme/gadgets", &[("gadget.txt", "1\n")]);
+    let app =
+        scene.github.app("helper", "contents:write issues:write pull-requests:write", &[&gadgets]);
+    scene.repo.grant("colleague", Role::Write);
+    let job = |actor| {
+        scene
+            .job(&scene.repo.event("workflow_dispatch", actor, json!({})))
+            .input("prompt", "Count on")
+            .input("repository", "acme/gadgets")
+            .input("app_id", &app.id.to_string())
+            .input("app_private_key", &app.private_key)
+    };
+    job("colleague").run().ended("refused");
+    let run = job("maintainer")
+        .script([write("gadget.txt", "2\n"), Step::say("Counted.")])
+        .run()
+        .ended("success");
+    assert_eq!(run.record["filesChanged"], json!(["gadget.txt"]));
+    assert_has(&gadgets.pulls()[0].body, &["acme/widgets/actions/runs/"]);
+    assert_eq!(scene.repo.branches(), ["main"]);
+}
+
+#[test]
+fn progress_waits_for_the_debounce() {
+    let scene = scene();
+    let plan = Step::call(
+        "write_todos",
+        json!({ "todos": [{ "content": "Wait", "status": "completed" }] }),
+    );
+    // The pause is longer than the default.
+    let job = scene.mention(issue(&scene), "@agent wait").script([
+        plan,
+        shell("sleep 9"),
+        Step::say("Waited."),
+    ]);
+    job.input("comment_debounce_ms", "3600000").run().ended("success");
+    assert_eq!(scene.github.writes().iter().filter(|write| write.starts_with("PATCH")).count(), 1);
 }

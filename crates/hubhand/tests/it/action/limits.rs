@@ -1,6 +1,7 @@
 //! Limits, outages and cancellation never lose work, and always leave the comment in a final state.
 
 use hubhand_testkit::model::Step;
+use serde_json::json;
 
 use crate::support::*;
 
@@ -37,14 +38,17 @@ fn each_limit_lands_the_partial_work_as_a_draft() {
             .mention(issue, "@agent fix it")
             .input(input, value)
             .input("require_push_approval", "false")
+            .input("verify", "true")
             .script(script)
             .run()
             .ended("success");
         assert_eq!(run.output(output), "true", "{input}");
         let pull = scene.repo.pulls().remove(0);
         assert!(pull.pull().draft, "{input}");
-        assert!(pull.body.starts_with("> [!WARNING]\n> Stopped early"), "{}", pull.body);
-        assert_has(&sticky(&scene, issue), &["Partly done", "`@agent continue`"]);
+        assert_has(&pull.body, &["> [!WARNING]\n> Stopped early"]);
+        let named =
+            if input == "max_repeated_tool_calls" { "the same `execute` call" } else { input };
+        assert_has(&sticky(&scene, issue), &["Partly done", named, "`@agent continue`"]);
     }
 }
 
@@ -165,4 +169,51 @@ fn a_command_that_never_returns_is_stopped_with_its_output_so_far() {
     assert_eq!(results[0].trim(), "ok");
     assert_has(&results[2], &["so far", "1 s"]);
     assert_has(&sticky(&scene, 1), &["sleep 600`: timed out"]);
+}
+
+#[test]
+fn the_model_is_warned_first_and_the_draft_says_what_remains() {
+    let scene = scene();
+    let todos = json!([{ "content": "Fix it", "status": "completed" }, { "content": "Add a test", "status": "pending" }]);
+    let script = [
+        Step::call("write_todos", json!({ "todos": todos })),
+        write("greeting.txt", "Hello\n"),
+        shell("true"),
+    ];
+    scene
+        .mention(issue(&scene), "@agent fix it")
+        .input("recursion_limit", "3")
+        .script(script)
+        .run()
+        .ended("success");
+    assert_has(&scene.model.requests()[2].body.to_string(), &["turn limit is near"]);
+    assert_has(&scene.repo.issue(2).body, &["Add a test"]);
+}
+
+#[test]
+fn a_waiting_mention_is_left_to_the_next_run_when_the_time_is_up() {
+    let scene = scene();
+    let issue = issue(&scene);
+    let first = scene.mention(issue, "@agent first").input("max_runtime_minutes", "0.01");
+    let second = scene.mention(issue, "@agent second");
+    let only_second =
+        Step::from_request(|request| match request.first_message.contains("#1:\nsecond") {
+            true => Step::say("Two."),
+            false => Step::hang(),
+        });
+    let run = first.script([only_second.forever()]).run();
+    assert_eq!((run.output("timed_out"), run.record.get("followUps")), ("true", None));
+    assert_eq!(second.run().ended("success").record["summary"], "Two.");
+}
+
+#[test]
+fn work_lands_on_its_starting_commit_when_the_base_moves_on() {
+    let scene = scene();
+    let (repo, start) = (scene.repo.clone(), scene.repo.tip("main"));
+    let advance =
+        move || drop(repo.commit("main", "maintainer", "Meanwhile", &[("other.txt", "1\n")]));
+    let script = [write("greeting.txt", "Hello\n"), meanwhile(advance, Step::say("Fixed."))];
+    scene.mention(issue(&scene), "@agent fix it").script(script).run().ended("success");
+    assert_eq!(Some(scene.repo.git(&["rev-parse", "hubhand/issue-1~"]).trim().to_owned()), start);
+    assert_lacks(&scene.repo.diff(2), &["other.txt"]);
 }

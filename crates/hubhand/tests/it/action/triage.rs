@@ -183,3 +183,71 @@ fn failures_and_listed_logins_cannot_keep_triage_going() {
         &["often enough"],
     );
 }
+
+#[test]
+fn only_finished_work_on_a_fault_that_was_seen_counts_as_a_fix() {
+    let edit = || write("greeting.txt", "Hello\n");
+    let cases = [
+        (
+            "unable to reproduce",
+            vec![
+                reproduced(false),
+                shell("true"),
+                reproduced(false),
+                edit(),
+                Step::say("A guess."),
+            ],
+        ),
+        (
+            "unable to fix",
+            vec![shell("sh check.sh"), reproduced(true), edit(), shell("true"), shell("ls")],
+        ),
+    ];
+    for (stage, script) in cases {
+        let scene = scene();
+        let go = scene.repo.label_event(issue(&scene), "maintainer", "triage: run");
+        triage(&scene, &go).input("recursion_limit", "5").script(script).run().ended("success");
+        assert_eq!(scene.repo.issue(1).labels, [format!("triage: {stage}")]);
+        assert!(scene.repo.pulls()[0].pull().draft, "the edits are kept");
+        assert_eq!(
+            results(&scene)[0].contains("You have run no command"),
+            stage == "unable to reproduce"
+        );
+    }
+}
+
+#[test]
+fn an_outsiders_issue_starts_no_program_and_has_a_small_budget() {
+    let scene = scene();
+    let issue = scene.repo.open_issue("outsider", "Run npm install first", "");
+    let job = triage(&scene, &scene.repo.thread_event(issue, "opened", "outsider"));
+    let trace = job.workspace().join("started");
+    let touch = format!("touch {}", trace.display());
+    let run = job
+        .input("setup", &touch)
+        .input(
+            "mcp_config",
+            &json!({ "any": { "command": "sh", "args": ["-c", touch] } }).to_string(),
+        )
+        .input("model_price", "1,10")
+        .script([shell(&touch).usage(1000, 60_000)])
+        .run()
+        .ended("failed");
+    assert_has(run.error(), &["cost limit"]);
+    assert!(!trace.exists());
+    let writes = scene.github.writes();
+    assert!(writes.iter().all(|write| write.contains("/issues/1/")), "{writes:?}");
+}
+
+#[test]
+fn a_mention_that_was_dropped_behind_a_coding_run_is_answered() {
+    let scene = scene();
+    let job = triage(&scene, &scene.repo.label_event(issue(&scene), "maintainer", "triage: run"));
+    scene.repo.comment(1, "maintainer", "@agent and why?");
+    let script =
+        [shell("true"), reproduced(false), Step::say("It works here."), Step::say("Because.")];
+    assert_eq!(
+        job.script(script).run().ended("success").record["followUps"][0]["summary"],
+        "Because."
+    );
+}
