@@ -1,9 +1,12 @@
 //! The `hubhand` program: arguments, Actions input and output, and the terminal.
 
+mod actions_files;
 mod commands;
 mod console;
 mod host;
 mod options;
+mod page;
+mod pin;
 mod repository;
 
 use std::process::ExitCode;

@@ -2,7 +2,11 @@
 
 mod action;
 mod call;
+mod doctor;
+mod init;
+mod manual;
 mod mcp;
+mod report;
 mod run;
 mod tools;
 
@@ -12,6 +16,10 @@ use crate::Environment;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    /// Set a repository up: write its workflow and starter guidance
+    Init(Box<init::Args>),
+    /// Find what is missing from a repository's set-up
+    Doctor(doctor::Args),
     /// Work on a task in the current checkout, and leave the edits in the working tree
     Run(Box<run::Args>),
     /// List the GitHub tools, the presets, and the permissions that they need
@@ -20,6 +28,12 @@ pub(crate) enum Command {
     Call(Box<call::Args>),
     /// Serve the GitHub tools, or a policy's outputs, over MCP
     Mcp(Box<mcp::Args>),
+    /// Turn a run's record into a page
+    Report(report::Args),
+    /// Print the completions for a shell
+    Completions(manual::CompletionsArgs),
+    /// Print the man page
+    Man(manual::ManArgs),
     /// Answer the event of a GitHub Actions job (the Action's entry point)
     Action(action::Args),
 }
@@ -27,6 +41,11 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) async fn run(self, environment: &Environment) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Init(args) => init::run(*args, environment).await,
+            Self::Doctor(args) => doctor::run(args, environment).await,
+            Self::Report(args) => report::run(&args),
+            Self::Completions(args) => manual::completions(&args),
+            Self::Man(args) => manual::man(&args),
             Self::Run(args) => run::run(*args, environment).await,
             Self::Tools(args) => tools::run(args, environment).await,
             Self::Call(args) => call::run(*args, environment).await,

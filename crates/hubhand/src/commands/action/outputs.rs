@@ -45,9 +45,17 @@ impl<'a> Audit<'a> {
         secrets: &Secrets,
     ) -> anyhow::Result<()> {
         let mut json = record.to_json(secrets);
-        let file = self.scratch.join(ARTIFACT_FOLDER).join(format!("{}.json", self.name));
-        fs::write(&file, format!("{json:#}\n"))
-            .with_context(|| format!("cannot write {}", file.display()))?;
+        let keep = |extension: &str, text: String| {
+            let file =
+                self.scratch.join(ARTIFACT_FOLDER).join(format!("{}.{extension}", self.name));
+            fs::write(&file, text).with_context(|| format!("cannot write {}", file.display()))
+        };
+        keep("json", format!("{json:#}\n"))?;
+        match crate::page::render(json.clone()) {
+            Ok(page) => keep("html", page)?,
+            // A short secret can match part of a fixed word. The outputs matter more than the page.
+            Err(error) => crate::console::say(&format!("warning: the run has no page: {error}")),
+        }
         append(self.environment, "GITHUB_STEP_SUMMARY", summary)?;
 
         for (field, always) in [
