@@ -12,6 +12,7 @@ mod prompts;
 mod proof;
 mod record;
 mod report;
+mod review;
 mod run;
 mod secrets;
 mod settings;
@@ -26,6 +27,7 @@ pub use record::{
     ShellCall, Status, StopReason, Tokens, Turn,
 };
 pub use report::{Report, grouped, usage_line};
+pub use review::{Finding, PastFinding, PullReview, Review, Severity};
 pub use run::{Host, Run};
 pub use secrets::secrets_in;
 pub use settings::{

@@ -67,6 +67,9 @@ pub struct Record {
     /// What a person can do next, in Markdown.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_step: Option<String>,
+    /// The findings, if the job was a review.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub review: Option<crate::Review>,
     /// What the reader should know beside the result, in Markdown.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,

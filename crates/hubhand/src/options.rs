@@ -6,13 +6,16 @@ use hubhand_jobs::{OPTIONS, OptionSpec, Scope, Settings, SettingsError};
 use crate::console::usage;
 
 /// The flags of a command that calls a model. With `AGENT`, also those for running commands and subagents.
+/// With `REVIEW`, also those of a review.
 #[derive(Debug, Clone)]
-pub(crate) struct Flags<const AGENT: bool>(Vec<(&'static str, String)>);
+pub(crate) struct Flags<const AGENT: bool, const REVIEW: bool = false>(Vec<(&'static str, String)>);
 
-impl<const AGENT: bool> Flags<AGENT> {
+impl<const AGENT: bool, const REVIEW: bool> Flags<AGENT, REVIEW> {
     fn options() -> impl Iterator<Item = &'static OptionSpec> {
         OPTIONS.iter().filter(|option| {
-            option.scope == Scope::Model || (AGENT && option.scope == Scope::Agent)
+            option.scope == Scope::Model
+                || (AGENT && option.scope == Scope::Agent)
+                || (REVIEW && option.scope == Scope::Review)
         })
     }
 
@@ -35,7 +38,7 @@ fn flag(name: &str) -> String {
     name.replace('_', "-")
 }
 
-impl<const AGENT: bool> clap::Args for Flags<AGENT> {
+impl<const AGENT: bool, const REVIEW: bool> clap::Args for Flags<AGENT, REVIEW> {
     fn augment_args(command: Command) -> Command {
         command.args(Self::options().map(|option| {
             let default = if option.default.is_empty() {
@@ -43,10 +46,10 @@ impl<const AGENT: bool> clap::Args for Flags<AGENT> {
             } else {
                 format!(" [default: {}]", option.default)
             };
-            let heading = if option.scope == Scope::Model {
-                "Model and limits"
-            } else {
-                "Commands, files and subagents"
+            let heading = match option.scope {
+                Scope::Model => "Model and limits",
+                Scope::Review => "Review",
+                _ => "Commands, files and subagents",
             };
             let help = format!("{}{default}", option.help.trim_end_matches('.'));
             Arg::new(option.name)
@@ -63,7 +66,7 @@ impl<const AGENT: bool> clap::Args for Flags<AGENT> {
     }
 }
 
-impl<const AGENT: bool> FromArgMatches for Flags<AGENT> {
+impl<const AGENT: bool, const REVIEW: bool> FromArgMatches for Flags<AGENT, REVIEW> {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         Ok(Self(
             Self::options()

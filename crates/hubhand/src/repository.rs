@@ -58,7 +58,7 @@ impl RepoArgs {
 }
 
 /// The last two parts of an HTTPS or SSH remote.
-fn repo_of_remote(url: &str) -> Option<Repo> {
+pub(crate) fn repo_of_remote(url: &str) -> Option<Repo> {
     let mut parts = url.trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']);
     let (name, owner) = (parts.next()?, parts.next()?);
     (url.contains(':') && !url.starts_with("file:")).then(|| Repo::new(owner, name).ok())?

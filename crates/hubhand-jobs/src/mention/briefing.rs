@@ -134,7 +134,7 @@ impl<'a> Visit<'a> {
             <= self.request.instruction.len() + self.desk.run.settings.trigger_phrase.len() + 4
     }
 
-    fn description(&self, thread: &Thread) -> String {
+    pub(super) fn description(&self, thread: &Thread) -> String {
         let opening = &thread.opening;
         let late = self.is_late(opening)
             || (self.is_outsider(opening)
@@ -179,7 +179,7 @@ impl<'a> Visit<'a> {
     }
 }
 
-fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     let lines =
         text.trim().lines().flat_map(|line| line.split(['\r', '\u{85}', '\u{2028}', '\u{2029}']));
     lines.map(|line| format!("> {line}")).collect::<Vec<_>>().join("\n")

@@ -19,6 +19,7 @@ mod plan;
 mod proving;
 mod queue;
 mod reading;
+mod review;
 mod route;
 mod state;
 mod target;
@@ -35,10 +36,12 @@ use hubhand_github::ops::{
 use hubhand_text::{code_span, marker, read_marker};
 
 use self::authorize::Standing;
+pub(crate) use self::briefing::quoted;
 use self::comment::{MARKER, Sticky};
 pub use self::desk::{ARTIFACT_FOLDER, Desk, Workflow};
 use self::job::Job;
 use self::route::{Origin, Request, Route};
+pub(crate) use self::route::{fingerprint, is_own_output};
 use self::state::State;
 use crate::error::{Result, failed};
 use crate::{Record, Status};
@@ -116,8 +119,12 @@ impl Desk {
             return Ok(());
         }
         let (standing, thread) = tokio::join!(self.authorize(&request.actor), self.thread());
+        let for_anyone =
+            self.reviews_for_anyone(request, thread.as_ref().ok().and_then(Option::as_ref))?;
         match standing? {
-            Standing::Refused(reason) => self.refuse(thread.ok().flatten().as_ref(), &reason).await,
+            Standing::Refused(reason) if !for_anyone => {
+                self.refuse(thread.ok().flatten().as_ref(), &reason).await
+            }
             standing => {
                 self.serve(request, thread?.as_ref(), standing == Standing::ListedBot).await
             }
@@ -314,9 +321,8 @@ impl<'a> Visit<'a> {
     async fn work(mut self) -> Result<()> {
         let run = &self.desk.run;
         match self.job() {
-            Job::Implement | Job::Review { .. } => {
-                self.implement(implement::Assignment::default()).await
-            }
+            Job::Review { fix } => self.review(fix).await,
+            Job::Implement => self.implement(implement::Assignment::default()).await,
             Job::Plan => self.plan().await,
             Job::Apply => self.apply().await,
             Job::FixCi => self.fix_ci().await,

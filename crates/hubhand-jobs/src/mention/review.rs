@@ -2,7 +2,6 @@
 
 use hubhand_gate::Item;
 use hubhand_github::ops::Thread;
-use hubhand_workspace::Operation;
 use serde_json::json;
 
 use super::ground::Ground;
@@ -113,11 +112,7 @@ impl Visit<'_> {
         reviewed: &mut Reviewed,
     ) -> Result<()> {
         let (run, store, start) = (&self.desk.run, ground.store(), &course.target.start);
-        let is_protected = |path: &str| {
-            course.protected.matches(path)
-                || !run.settings.filesystem_permissions.permits(Operation::Write, path)
-        };
-        let Some(corrected) = reviewed.correct(is_protected).await? else {
+        let Some(corrected) = reviewed.correct(|path| course.forbids(run, path)).await? else {
             run.note("No finding has a suggestion that can be applied as it is, so nothing was committed.");
             return Ok(());
         };
@@ -134,7 +129,17 @@ impl Visit<'_> {
             tree = merge.tree;
         }
         let item = Item::new(kind(&course.target), json!({ "message": message }));
-        self.land(course, &Captured { tree, left_out: Vec::new() }, Some(item), false).await?;
+        run.update(|record| {
+            record.unverified =
+                Some("A review runs no code, so no check was run on these corrections.".to_owned())
+        });
+        self.land(
+            course,
+            &Captured { on_disk: tree.clone(), tree, left_out: Vec::new() },
+            Some(item),
+            false,
+        )
+        .await?;
         if run.record().delivery.is_some() {
             reviewed.mark_applied(corrected);
         }

@@ -41,6 +41,8 @@ pub(crate) struct State {
     /// The last change that waits on a side branch.
     pub proposed: Option<Proposed>,
     pub failed_triages: u32,
+    /// How far the last review got.
+    pub review: Option<crate::review::Memory>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

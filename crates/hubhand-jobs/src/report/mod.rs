@@ -7,7 +7,7 @@ mod sections;
 use hubhand_text::{BODY_LIMIT, Sanitizer, Secrets, code_span, fit};
 
 use crate::record::{Delivery, Record, Status, StopReason};
-pub(crate) use sections::{details, list};
+pub(crate) use sections::{counted, details, line, list};
 pub use sections::{grouped, usage_line};
 
 /// A job summary may hold 1 MiB, and a UTF-16 unit takes up to three bytes.
@@ -100,7 +100,8 @@ impl Report {
 
     fn stop_notice(&self, record: &Record) -> Option<String> {
         let detail = self.sanitizer.title(record.stop_detail.as_deref()?);
-        let resume = code_span(&format!("{} continue", self.trigger_phrase));
+        let word = if record.mode == crate::Mode::Review { "review" } else { "continue" };
+        let resume = code_span(&format!("{} {word}", self.trigger_phrase));
         Some(format!("> [!WARNING]\n> Stopped early: {detail}. Comment {resume} to carry on."))
     }
 
@@ -166,6 +167,6 @@ fn headline(record: &Record) -> String {
     }
 }
 
-fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
+pub(crate) fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
 }

@@ -6,7 +6,7 @@ use hubhand_text::{code_span, literal, one_line, shorten};
 use crate::record::{ChangedFile, Record, ShellCall};
 
 /// Untrusted text as one short line with no effect on the page.
-pub(super) fn line(text: &str, max_chars: usize) -> String {
+pub(crate) fn line(text: &str, max_chars: usize) -> String {
     // Program text marks names with backticks, which should stay code.
     let text = one_line(text);
     let parts = shorten(&text, max_chars);
@@ -35,7 +35,7 @@ pub(crate) fn details(title: &str, body: &str) -> String {
     format!("<details><summary>{title}</summary>\n\n{body}\n\n</details>")
 }
 
-fn counted(count: usize, noun: &str) -> String {
+pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 

@@ -32,6 +32,8 @@ pub enum Scope {
     Model,
     /// An input of the Action, and a flag of `hubhand run`.
     Agent,
+    /// An input of the Action, and a flag of `hubhand review`.
+    Review,
     /// Only an input of the Action.
     Action,
 }
@@ -183,6 +185,15 @@ options! {
     Agent harness_profile: HarnessProfile = "";
     /// Specialists that the agent can hand work to, as a JSON array.
     Agent subagents: Vec<Specialist> = "";
+
+    /// Have a second look, in a fresh context, try to refute each finding of a review before it is shown.
+    Review review_verify: bool = "true";
+    /// The most findings that one review shows in full. The rest are listed by title.
+    Review review_max_findings: u32 = "10";
+    /// Globs of files that reviews skip, beside lockfiles and generated, vendored and binary files.
+    Review review_ignore: PathSet = "";
+    /// With `prompt: review`, review pull requests whoever opens them. It needs `max_thread_cost_usd`.
+    Action review_outsiders: bool = "false";
 
     /// Triage issues that do not mention the agent.
     Action enable_triage: bool = "false";
