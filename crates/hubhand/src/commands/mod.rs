@@ -2,6 +2,8 @@
 
 mod action;
 mod call;
+mod check;
+mod compile;
 mod doctor;
 mod init;
 mod manual;
@@ -9,6 +11,7 @@ mod mcp;
 mod report;
 mod run;
 mod tools;
+mod workflow;
 
 use std::process::ExitCode;
 
@@ -28,6 +31,10 @@ pub(crate) enum Command {
     Call(Box<call::Args>),
     /// Serve the GitHub tools, or a policy's outputs, over MCP
     Mcp(Box<mcp::Args>),
+    /// Find what is wrong with workflow files
+    Check(check::Args),
+    /// Write the Actions workflow of each workflow file
+    Compile(compile::Args),
     /// Turn a run's record into a page
     Report(report::Args),
     /// Print the completions for a shell
@@ -36,6 +43,9 @@ pub(crate) enum Command {
     Man(manual::ManArgs),
     /// Answer the event of a GitHub Actions job (the Action's entry point)
     Action(action::Args),
+    /// One step of a compiled workflow
+    #[command(subcommand, hide = true)]
+    Workflow(workflow::Step),
 }
 
 impl Command {
@@ -50,6 +60,9 @@ impl Command {
             Self::Tools(args) => tools::run(args, environment).await,
             Self::Call(args) => call::run(*args, environment).await,
             Self::Mcp(args) => mcp::run(*args, environment).await,
+            Self::Check(args) => check::run(&args),
+            Self::Compile(args) => compile::run(&args, environment).await,
+            Self::Workflow(step) => workflow::run(step, environment).await,
             Self::Action(args) => action::run(args, environment).await,
         }
     }

@@ -9,6 +9,7 @@ use hubhand_jobs::{Record, Run, Status, Task, usage_line};
 use hubhand_text::Secrets;
 
 use super::tools::PresetArgs;
+use super::workflow::TrialArgs;
 use crate::Environment;
 use crate::console::{self, job_error, say, usage};
 use crate::options::Flags;
@@ -26,15 +27,19 @@ pub(crate) struct Args {
     #[command(flatten)]
     github: PresetArgs,
     #[command(flatten)]
+    workflow: TrialArgs,
+    #[command(flatten)]
     options: Flags<true>,
 }
 
 pub(crate) async fn run(args: Args, environment: &Environment) -> anyhow::Result<ExitCode> {
-    let mut host = crate::host::host(environment)?;
-    if std::io::stdin().is_terminal() {
-        host.confirm_command = Some(Arc::new(confirm_command));
-    }
     let instruction = args.task.join(" ");
+    if let Some(trial) = args.workflow.trial(&instruction, args.github.yes && !args.github.dry_run)
+    {
+        return TrialArgs::run(trial, &args.repo, &args.options, args.json, environment).await;
+    }
+    let mut host = crate::host::host(environment)?;
+    host.confirm_command = command_prompt();
     if instruction.trim().is_empty() {
         return Err(usage("Say what to do, as in: hubhand run \"fix the failing test\""));
     }
@@ -44,6 +49,11 @@ pub(crate) async fn run(args: Args, environment: &Environment) -> anyhow::Result
     let task = Task { instruction, tools, system };
     let record = run.work_in(Path::new("."), task).await.map_err(job_error)?;
     show(&record, args.json, &run.host.secrets)
+}
+
+/// Asks about each command where there is no sandbox, if anybody is there to ask.
+pub(super) fn command_prompt() -> Option<Arc<dyn Fn(&str) -> bool + Send + Sync>> {
+    std::io::stdin().is_terminal().then(|| Arc::new(confirm_command) as _)
 }
 
 fn confirm_command(command: &str) -> bool {

@@ -1,7 +1,7 @@
 //! `hubhand action`: reads the job's event and inputs, answers, and writes the outputs.
 
 mod inputs;
-mod outputs;
+pub(super) mod outputs;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
