@@ -9,6 +9,7 @@ mod init;
 mod manual;
 mod mcp;
 mod report;
+mod review;
 mod run;
 mod tools;
 mod workflow;
@@ -25,6 +26,8 @@ pub(crate) enum Command {
     Doctor(doctor::Args),
     /// Work on a task in the current checkout, and leave the edits in the working tree
     Run(Box<run::Args>),
+    /// Review this branch or a pull request, and print the findings
+    Review(Box<review::Args>),
     /// List the GitHub tools, the presets, and the permissions that they need
     Tools(tools::Args),
     /// Call one GitHub tool, with no model
@@ -57,6 +60,7 @@ impl Command {
             Self::Completions(args) => manual::completions(&args),
             Self::Man(args) => manual::man(&args),
             Self::Run(args) => run::run(*args, environment).await,
+            Self::Review(args) => review::run(*args, environment).await,
             Self::Tools(args) => tools::run(args, environment).await,
             Self::Call(args) => call::run(*args, environment).await,
             Self::Mcp(args) => mcp::run(*args, environment).await,
