@@ -4,8 +4,11 @@ mod act;
 mod contracts;
 mod emulate;
 mod examples;
+mod init;
 mod mcp;
+mod page;
 mod providers;
+mod release;
 mod toolchains;
 mod webhooks;
 
@@ -28,6 +31,10 @@ const CHECKS: &[Check] = &[
     ("mcp", mcp::run),
     ("act", act::run),
     ("examples", examples::run),
+    ("init", init::run),
+    ("page", page::run),
+    ("lint", release::lint),
+    ("install", release::install),
     ("webhooks", webhooks::run),
 ];
 
@@ -39,6 +46,9 @@ pub struct Args {
     /// For `contracts`: a folder that tests filled through HUBHAND_EXCHANGES, so that they need not run again
     #[arg(long, value_name = "FOLDER")]
     exchanges: Option<PathBuf>,
+    /// For `install`: a built hubhand to pack, in place of the debug build
+    #[arg(long, value_name = "FILE")]
+    program: Option<PathBuf>,
 }
 
 #[derive(Default)]

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod action;
+mod adoption;
 #[cfg(target_os = "linux")]
 mod boundary;
 mod generated;

@@ -112,12 +112,18 @@ impl<'a> Job<'a> {
                 fault(true, &format!("has a bad input `{name}`"), &error.to_string());
             }
         }
-        let uses = text(&self.step["uses"]);
-        fault(
-            !uses.split_once('@').is_some_and(|(_, reference)| is_commit(reference)),
-            &format!("uses {uses}, which its owner can move"),
-            "Pin it to a whole commit id.",
-        );
+        // Every action in the job can reach its key and token. GitHub's own are trusted as the runner is.
+        for uses in items(&self.job["steps"]).iter().map(|step| text(&step["uses"])) {
+            fault(
+                uses.split_once('@').is_some_and(|(action, reference)| {
+                    !is_commit(reference)
+                        && !action.starts_with("actions/")
+                        && !action.starts_with("docker:")
+                }),
+                &format!("uses {uses}, which its owner can move"),
+                "Pin it to a whole commit id.",
+            );
+        }
         let mut before =
             items(&self.job["steps"]).iter().take_while(|step| !std::ptr::eq(*step, self.step));
         fault(

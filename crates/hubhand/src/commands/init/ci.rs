@@ -18,6 +18,23 @@ const CACHING: &[(&str, &str, bool)] = &[
     ("oven-sh/setup-bun", "no-cache", true),
 ];
 
+/// How the variables begin that hubhand itself reads. A test's dummy key or mock URL must not steer it.
+const OUR_VARIABLES: &[&str] = &[
+    "ANTHROPIC_",
+    "APP_ID",
+    "APP_PRIVATE_KEY",
+    "AWS_",
+    "AZURE_OPENAI_",
+    "GEMINI_",
+    "GH_",
+    "GITHUB_",
+    "GOOGLE_",
+    "INPUT_",
+    "OPENAI_",
+    "OPENROUTER_",
+    "PROVIDER_",
+];
+
 #[derive(Default)]
 pub(super) struct Ci {
     pub file: String,
@@ -53,7 +70,12 @@ impl Ci {
     pub(super) fn offer(&self) -> Option<String> {
         let steps = self.steps.iter().map(|step| {
             let what = step.yaml["uses"].as_str().or(step.yaml["run"].as_str()).unwrap_or_default();
-            format!("\n  step     {}", hubhand_text::one_line(what))
+            let inputs = entries(&step.yaml["with"])
+                .map(|(name, value)| format!(", {name}: {}", text(value)));
+            format!(
+                "\n  step     {}",
+                hubhand_text::one_line(&(what.to_owned() + &inputs.collect::<String>()))
+            )
         });
         let services = self
             .services
@@ -113,6 +135,7 @@ impl Job<'_> {
             }
             ci.services.insert(name.clone(), service);
         }
+        variables.retain(|(name, _)| !OUR_VARIABLES.iter().any(|start| name.starts_with(start)));
         if !ci.services.is_empty() {
             let known = variables
                 .into_iter()
