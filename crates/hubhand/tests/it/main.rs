@@ -6,6 +6,7 @@ mod adoption;
 #[cfg(target_os = "linux")]
 mod boundary;
 mod generated;
+mod review;
 mod run;
 mod support;
 mod tools;
