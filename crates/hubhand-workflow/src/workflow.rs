@@ -307,7 +307,7 @@ fn read<'a>(keys: &mut Fields<'a>, top: &Field<'a>, own: &Part) -> Workflow {
             .filter(|name| !excluded.contains(name) && !secret.contains(*name))
             .cloned()
             .collect(),
-        fingerprint: fingerprint(&top.node, &on.node, &triggers),
+        fingerprint: fingerprint(&top.node, &on.node, &triggers, &layout),
         front: top.node.clone(),
         prompt: Prompt::default(),
         expressions: BTreeSet::new(),
@@ -333,14 +333,34 @@ fn tracker_id(text: &str) -> Result<String, String> {
     }
 }
 
-fn fingerprint(front: &Node, on: &Node, triggers: &Triggers) -> String {
+fn fingerprint(front: &Node, on: &Node, triggers: &Triggers, layout: &Layout) -> String {
     let json = |node: Option<&Node>| node.map(Node::json);
     let outputs = front.get("safe-outputs");
     let at_top: Vec<_> = COMPILED_KEYS.split_whitespace().map(|key| json(front.get(key))).collect();
-    let in_on = ["steps", "needs", "permissions", "manual-approval"].map(|key| json(on.get(key)));
+    let in_on = ["steps", "needs", "permissions", "manual-approval", "status-comment"]
+        .map(|key| json(on.get(key)));
+    let tool = |key| front.get("tools").and_then(|tools| tools.get(key));
+    // These need a permission or a job, whatever their values.
+    let present = [
+        on.get("cooldown"),
+        on.get("reaction"),
+        front.get("user-rate-limit"),
+        tool("repo-memory"),
+        tool("cache-memory"),
+    ]
+    .map(|node| node.is_some());
+    let locks = triggers.events.iter().any(|event| event.lock);
     let in_outputs = ["jobs", "steps", "needs", "environment"]
         .map(|key| json(outputs.and_then(|outputs| outputs.get(key))));
-    let mut compiled = json!([at_top, in_on, in_outputs, triggers.on]);
+    let mut compiled = json!([
+        at_top,
+        in_on,
+        in_outputs,
+        triggers.on,
+        present,
+        locks,
+        layout.apply.permissions.json()
+    ]);
     compiled.sort_all_objects();
     expression::digest(&compiled.to_string(), 6)
 }

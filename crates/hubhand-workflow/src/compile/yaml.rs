@@ -16,6 +16,10 @@ pub(super) const DOWNLOAD: (&str, &str) =
 pub(super) const CACHE: (&str, &str) =
     ("actions/cache@55cc8345863c7cc4c66a329aec7e433d2d1c52a9", "v6.1.0");
 
+/// zizmor wants each secret in a deployment environment, which is the author's choice to make with `environment`.
+const HOLD_SECRETS: [&str; 3] = ["  agent:", "  safe_outputs:", "  expire:"];
+const NO_ENVIRONMENT_NEEDED: &str = "zizmor: ignore[secrets-outside-env]";
+
 /// Mappings that go on one line when they hold only single-line values.
 const INLINE: [&str; 2] = ["permissions", "with"];
 
@@ -74,7 +78,11 @@ pub(super) fn document(header: &[String], value: &Value) -> Result<String, Compi
         let pinned = [CHECKOUT, UPLOAD, DOWNLOAD, CACHE]
             .into_iter()
             .find(|(action, _)| is_step && action.rsplit('@').next() == line.rsplit('@').next());
-        text += &pinned.map_or_else(|| format!("{line}\n"), |(_, tag)| format!("{line} # {tag}\n"));
+        let comment = pinned
+            .map(|(_, tag)| tag)
+            .or(HOLD_SECRETS.contains(&line).then_some(NO_ENVIRONMENT_NEEDED));
+        text +=
+            &comment.map_or_else(|| format!("{line}\n"), |comment| format!("{line} # {comment}\n"));
     }
     Ok(text)
 }

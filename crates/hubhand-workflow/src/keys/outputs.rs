@@ -152,6 +152,21 @@ pub(crate) fn read(
         let alone = json!({ &entry.key: entry.value.json() });
         match serde_path_to_error::deserialize::<_, Policy>(&alone) {
             Ok(_) => drop(given.insert(entry.key.clone(), entry.value.json())),
+            // A kind that hubhand lacks is never written, so leaving it out widens nothing.
+            Err(error)
+                if error
+                    .inner()
+                    .to_string()
+                    .starts_with(&format!("hubhand does not support `{}`", entry.key)) =>
+            {
+                reading.warn(
+                    &entry.place,
+                    format!(
+                        "`{}` is an output that hubhand lacks; the agent runs without it",
+                        entry.key
+                    ),
+                );
+            }
             Err(error) => reading.error(place_in(entry, error.path()), error.inner().to_string()),
         }
     }

@@ -123,6 +123,7 @@ fn a_restriction_is_refused_and_a_missing_capability_is_a_warning() {
     for (rest, expected) in [
         ("tools: { playwright: }\n---\nGo.", "a browser"),
         ("tools: { web-search: }\n---\nGo.", "web search"),
+        ("safe-outputs: { create-check-run: }\n---\nGo.", "an output that hubhand lacks"),
         ("engine: codex\n---\nGo.", "the nearest provider is OpenAI"),
         ("---\nRun `gh issue list`.", "the `gh` program"),
     ] {

@@ -10,3 +10,4 @@ mod review;
 mod run;
 mod support;
 mod tools;
+mod workflow;
