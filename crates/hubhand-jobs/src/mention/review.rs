@@ -140,8 +140,9 @@ impl Visit<'_> {
             false,
         )
         .await?;
-        if run.record().delivery.is_some() {
-            reviewed.mark_applied(corrected);
+        match run.record().branch {
+            Some(branch) => reviewed.mark_applied(corrected, branch),
+            None => run.update(|record| record.unverified = None),
         }
         Ok(())
     }

@@ -3,16 +3,12 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use hubhand_agent::{
-    Agent, CallContext, Conversation, Ending, Finish, Model, Tool, ToolError, ToolSpec,
-};
+use hubhand_agent::{Agent, Conversation, Ending, Finish, Model, Tool};
 use hubhand_git::{FilePatch, Oid, Store};
 use hubhand_text::one_line;
-use serde_json::Value;
-use tempfile::TempDir;
-use tokio::sync::OnceCell;
 
 use super::Subject;
+use super::files::Files;
 use super::memory::{Earlier, History, Standing};
 use super::scope::Scope;
 use crate::Run;
@@ -30,6 +26,7 @@ pub(super) struct Bench {
     /// What was asked for, and what the change says of itself.
     pub background: String,
     pub model: Arc<dyn Model>,
+    pub files: Arc<Files>,
     workshop: Workshop,
     reads: Vec<Arc<dyn Tool>>,
 }
@@ -42,20 +39,12 @@ impl Bench {
         guidance: Guidance,
     ) -> Result<Self> {
         let Subject { store, head, history, focus, description, .. } = subject;
-        let folder =
-            tempfile::Builder::new().prefix("hubhand-review-").tempdir().map_err(failed)?;
-        let site = Site { root: folder.path().to_owned(), guidance, ..Site::default() };
+        let files = Files::of(store.clone(), head.clone()).map_err(failed)?;
+        let site = Site { root: files.root().to_owned(), guidance, ..Site::default() };
         let workshop = Workshop::without_shell(run, site)?;
-        let files = Arc::new(Files {
-            store: store.clone(),
-            tree: head.clone(),
-            folder,
-            written: OnceCell::new(),
-        });
+
         let reads = adjusted(run, workshop.workspace.read_only().tools()).into_iter();
-        let reads = reads
-            .map(|tool| Arc::new(OnFiles { tool, files: files.clone() }) as Arc<dyn Tool>)
-            .collect();
+        let reads = reads.map(|tool| files.serving(tool)).collect();
         let request = if focus.is_empty() { focus } else { format!("The request: {focus}") };
         let background = joined([&request, &description]);
         Ok(Self {
@@ -66,6 +55,7 @@ impl Bench {
             history,
             background,
             model: run.model(None)?,
+            files,
             workshop,
             reads,
         })
@@ -146,39 +136,5 @@ impl<Done: Fn() -> bool + Send + Sync> Finish for HandIn<Done> {
 
     fn closing_tool(&self) -> Option<&str> {
         Some(&self.tool)
-    }
-}
-
-/// A private copy of the reviewed commit. It holds nothing untracked, and the user's checkout stays as it is.
-struct Files {
-    store: Store,
-    tree: Oid,
-    folder: TempDir,
-    written: OnceCell<()>,
-}
-
-/// The copy is made when a tool first needs it, so a large repository does not delay the first request.
-struct OnFiles {
-    tool: Arc<dyn Tool>,
-    files: Arc<Files>,
-}
-
-#[async_trait]
-impl Tool for OnFiles {
-    fn spec(&self) -> &ToolSpec {
-        self.tool.spec()
-    }
-
-    fn reads_only(&self, input: &Value) -> bool {
-        self.tool.reads_only(input)
-    }
-
-    async fn call(&self, input: Value, context: &CallContext) -> Result<String, ToolError> {
-        let Files { store, tree, folder, written } = &*self.files;
-        let exported = written.get_or_try_init(|| store.export(tree, folder.path())).await;
-        exported.map_err(|error| {
-            ToolError::Fatal(format!("the commit's files could not be copied: {error}"))
-        })?;
-        self.tool.call(input, context).await
     }
 }

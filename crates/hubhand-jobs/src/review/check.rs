@@ -1,5 +1,6 @@
 //! Checks a finding against the reviewed commit as it is proposed, so that the model can put it right.
 
+use hubhand_git::Mode;
 use hubhand_text::{clip, near_miss, one_line};
 use hubhand_workspace::Operation;
 use schemars::JsonSchema;
@@ -146,28 +147,24 @@ impl Bench {
         if !self.run.settings.filesystem_permissions.permits(Operation::Read, path) {
             return Err("That file may not be read.".to_owned());
         }
-        let bytes = self
-            .store
-            .read_files(&self.head, &[path])
-            .await
-            .ok()
-            .and_then(|mut files| files.pop()?);
-        // A link is its own one line, whatever it leads to.
-        let is_link =
-            self.patch(path).is_some_and(|file| file.after == Some(hubhand_git::Mode::Symlink));
-        match (bytes, self.patch(path)) {
-            (Some(bytes), _) if !is_link => Ok(String::from_utf8_lossy(&bytes).into_owned()),
-            (_, Some(file)) => {
-                Ok(file.hunks.lines().filter_map(|line| line.strip_prefix('+')).collect())
-            }
-            (_, None) => {
-                let meant = near_miss(path, self.scope.whole.iter().map(|file| &file.path));
-                Err(format!(
-                    "There is no such file.{}",
-                    meant.map(|path| format!(" Did you mean `{path}`?")).unwrap_or_default()
-                ))
-            }
-        }
+        let bytes = match self.patch(path) {
+            // Git would follow a link, perhaps to a file that may not be read.
+            Some(file) if matches!(file.after, Some(Mode::File | Mode::Executable)) => self
+                .store
+                .read_files(&self.head, &[path])
+                .await
+                .ok()
+                .and_then(|mut files| files.pop()?),
+            Some(_) => Some(self.files.read(path).await.unwrap_or_default()),
+            None => self.files.read(path).await,
+        };
+        bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).ok_or_else(|| {
+            let meant = near_miss(path, self.scope.whole.iter().map(|file| &file.path));
+            format!(
+                "There is no such file.{}",
+                meant.map(|path| format!(" Did you mean `{path}`?")).unwrap_or_default()
+            )
+        })
     }
 }
 

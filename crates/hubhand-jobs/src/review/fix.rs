@@ -104,13 +104,13 @@ impl Reviewed {
     }
 
     /// Once the commit has landed, its findings need no comment.
-    pub(crate) fn mark_applied(&mut self, corrected: Corrected) {
+    pub(crate) fn mark_applied(&mut self, corrected: Corrected, branch: String) {
         let is_applied = |path: &str, title: &str| {
             corrected.findings.iter().any(|it| it.path == path && it.title == title)
         };
         self.review.findings.retain(|finding| !is_applied(&finding.path, &finding.title));
         self.review.still_open.retain(|finding| !is_applied(&finding.path, &finding.title));
-        self.review.applied = corrected.findings;
+        (self.review.applied, self.review.applied_on) = (corrected.findings, Some(branch));
     }
 }
 

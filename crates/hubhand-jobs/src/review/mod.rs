@@ -5,6 +5,7 @@
 mod bench;
 mod check;
 mod diff;
+mod files;
 mod first_look;
 mod fix;
 mod memory;

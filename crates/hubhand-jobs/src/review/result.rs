@@ -28,6 +28,9 @@ pub struct Review {
     pub refuted: Vec<Finding>,
     /// Findings whose suggestions were committed.
     pub applied: Vec<Finding>,
+    /// The branch that holds that commit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub applied_on: Option<String>,
     /// Earlier findings that this change fixes.
     pub fixed: Vec<PastFinding>,
     /// Earlier findings that nobody has fixed or resolved.

@@ -166,7 +166,7 @@ impl Review {
         };
         paragraphs([
             section(
-                "Corrected in the commit",
+                &format!("Corrected on {}", path(self.applied_on.as_deref().unwrap_or_default())),
                 self.applied
                     .iter()
                     .map(|finding| format!("{} {}", brief(finding), one_line(&finding.body))),
