@@ -27,7 +27,10 @@ fn a_listed_host_is_reached_and_a_blocked_one_is_named_with_the_line_that_allows
     let issue = issue(&scene);
     let network = format!("listed.test, localhost:{}", service.port);
     let job = ask(&scene, issue, "isolated").input("network", &network);
-    let job = job.env("http_proxy", &proxy.url()).env("no_proxy", "127.0.0.1");
+    let job = job
+        .env("http_proxy", &proxy.url())
+        .env("https_proxy", &proxy.url())
+        .env("no_proxy", "127.0.0.1");
     let get = |url| shell(&fetch("${http_proxy##*:}", url));
     let steps = [get("http://listed.test/"), shell(&service.fetch("/")), get("http://other.test/")];
     obey(job, steps).ended("success");
