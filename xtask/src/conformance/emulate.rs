@@ -1,14 +1,13 @@
 //! The issue and label tools against `emulate`, a stateful GitHub that others wrote.
 
-use std::net::{TcpListener, TcpStream};
-use std::process::{Child, Stdio};
-use std::time::Duration;
+use std::net::TcpListener;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use hubhand_github::catalogue::{self, Call, Context};
 use hubhand_github::{Client, Endpoints, Read, Token, Write};
 use serde_json::{Value, json};
 
+use super::mcp::Running;
 use super::{Args, Tally};
 use crate::counterparts;
 
@@ -77,14 +76,7 @@ pub fn run(_: &Args, tally: &mut Tally) -> Result<()> {
     command
         .args(["start", "--service", "github", "--host", "127.0.0.1", "--seed", "seed.json"])
         .args(["--port", &address.port().to_string(), "--base-url", &url]);
-    let mut server = Server(command.current_dir(&folder).stdout(Stdio::null()).spawn()?);
-    let mut tries = 0..1_200;
-    while TcpStream::connect(address).is_err() {
-        if tries.next().is_none() || server.0.try_wait()?.is_some() {
-            bail!("emulate did not start: {command:?}");
-        }
-        std::thread::sleep(Duration::from_millis(50));
-    }
+    let _server = Running::at(address, command.current_dir(&folder))?;
 
     let endpoints = Endpoints::new(Some(&url), None, None)?;
     let github = Client::new(endpoints, Token::fixed(TOKEN), Default::default()).impatient();
@@ -99,16 +91,6 @@ pub fn run(_: &Args, tally: &mut Tally) -> Result<()> {
         tally.case(&format!("{tool} {input}"), holds(&result, expected));
     }
     Ok(())
-}
-
-/// Stops the counterpart when dropped.
-struct Server(Child);
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        // It may have ended by itself.
-        let _ = self.0.kill().and_then(|()| self.0.wait());
-    }
 }
 
 /// What a model would see, or the error's code and text.

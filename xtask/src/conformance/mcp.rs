@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{BufRead, BufReader};
-use std::net::{Ipv4Addr, TcpStream};
+use std::net::{Ipv4Addr, SocketAddr, TcpStream};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
@@ -31,7 +31,23 @@ const CANARY: &str = "canary-that-no-server-may-see";
 const ISOLATED: &str = "HUBHAND_XTASK_OWN_NETWORK";
 
 /// A server that is stopped when dropped.
-struct Running(Child);
+pub(super) struct Running(Child);
+
+impl Running {
+    /// Starts a server, and waits until it takes connections at `address`.
+    pub(super) fn at(address: SocketAddr, command: &mut Command) -> Result<Self> {
+        let mut server = Self(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?);
+        let mut tries = 0..2_400;
+        while TcpStream::connect(address).is_err() {
+            ensure!(
+                tries.next().is_some() && server.0.try_wait()?.is_none(),
+                "it did not start; run it by hand to see why: {command:?}"
+            );
+            std::thread::sleep(Duration::from_millis(50));
+        }
+        Ok(server)
+    }
+}
 
 impl Drop for Running {
     fn drop(&mut self) {
@@ -64,13 +80,13 @@ pub fn run(_: &Args, tally: &mut Tally) -> Result<()> {
 }
 
 fn our_server(tally: &mut Tally) -> Result<()> {
-    project::run(project::cargo().args(["build", "--locked", "--package", "hubhand"]))?;
+    let program = project::hubhand()?;
     let (github, folder) = (GitHub::start(), tempfile::tempdir()?);
     let repo = github.repo("acme/widgets", &[("README.md", "A widget.\n")]);
     repo.open_issue("maintainer", "The widget crashes", "");
     let variables = repo.env(&repo.actions_token());
     let hubhand = |words: &[&str]| {
-        let mut command = Command::new(project::target().join("debug/hubhand"));
+        let mut command = Command::new(&program);
         command
             .arg("mcp")
             .args(words)
@@ -174,18 +190,10 @@ fn child_client() -> Result<()> {
 
 fn remote_client(mode: &str, port: u16, path: &str) -> Result<()> {
     let mut everything = counterparts::program("mcp-server-everything")?;
-    let mut server = Running(
-        everything
-            .arg(mode)
-            .env("PORT", port.to_string())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()?,
-    );
-    while TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_err() {
-        ensure!(server.0.try_wait()?.is_none(), "server-everything did not start");
-        std::thread::sleep(Duration::from_millis(50));
-    }
+    let _server = Running::at(
+        (Ipv4Addr::LOCALHOST, port).into(),
+        everything.arg(mode).env("PORT", port.to_string()),
+    )?;
     holding(
         call(
             json!({ "url": format!("http://127.0.0.1:{port}/{path}") }),
