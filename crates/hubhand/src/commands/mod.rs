@@ -1,10 +1,12 @@
 //! The commands, one module each.
 
 mod action;
+mod apply;
 mod call;
 mod check;
 mod compile;
 mod doctor;
+mod expire;
 mod init;
 mod manual;
 mod mcp;
@@ -38,6 +40,10 @@ pub(crate) enum Command {
     Check(check::Args),
     /// Write the Actions workflow of each workflow file
     Compile(compile::Args),
+    /// Check recorded items against a policy, and write those that pass
+    Apply(Box<apply::Args>),
+    /// Close the issues, pull requests and discussions that have expired
+    Expire(expire::Args),
     /// Turn a run's record into a page
     Report(report::Args),
     /// Print the completions for a shell
@@ -67,6 +73,8 @@ impl Command {
             Self::Check(args) => check::run(&args),
             Self::Compile(args) => compile::run(&args, environment).await,
             Self::Workflow(step) => workflow::run(step, environment).await,
+            Self::Apply(args) => apply::run(*args, environment).await,
+            Self::Expire(args) => expire::run(args, environment).await,
             Self::Action(args) => action::run(args, environment).await,
         }
     }

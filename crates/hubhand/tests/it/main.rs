@@ -3,6 +3,7 @@
 
 mod action;
 mod adoption;
+mod apply;
 #[cfg(target_os = "linux")]
 mod boundary;
 mod generated;
