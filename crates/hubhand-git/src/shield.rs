@@ -5,7 +5,7 @@
 
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, symlink};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -107,13 +107,14 @@ impl Shield {
             fs::read(slot.join(STAND_IN))
                 .is_ok_and(|text| fs::read(place).is_ok_and(|found| found == text))
         };
-        match fs::symlink_metadata(place) {
-            Ok(found) if self.keeps_displaced && !(found.is_file() && is_stand_in()) => {
-                drop(move_beside(place)?)
+        if let Ok(found) = fs::symlink_metadata(place) {
+            let is_kept = self.keeps_displaced && !(found.is_file() && is_stand_in());
+            let remove =
+                || if found.is_dir() { fs::remove_dir_all(place) } else { fs::remove_file(place) };
+            // A command can take away our right to empty a folder.
+            if is_kept || remove().is_err() {
+                move_beside(place)?;
             }
-            Ok(found) if found.is_dir() => fs::remove_dir_all(place)?,
-            Ok(_) => fs::remove_file(place)?,
-            Err(_) => {}
         }
         move_path(&slot.join(TAKEN), place)
     }
@@ -130,6 +131,11 @@ impl Drop for Shield {
 
 /// Frees a name by adding `.changed` to what has it, and returns the new name.
 pub fn move_beside(path: &Path) -> io::Result<PathBuf> {
+    if let Some(folder) = path.parent() {
+        // A command may have made it read-only to stop this.
+        let mode = folder.metadata()?.permissions().mode();
+        let _ = fs::set_permissions(folder, fs::Permissions::from_mode(mode | 0o700));
+    }
     let mut kept = path.to_owned();
     while kept.symlink_metadata().is_ok() {
         kept.add_extension("changed");

@@ -81,7 +81,7 @@ fn nothing_planted_for_git_outlasts_the_run(level: &str) {
         format!("cp -r .git .git-2; {SETTING} >> .git-2/config; echo ../.git-2 > .git/commondir"),
         format!("{SETTING} > .git/config.worktree"),
         format!("{SETTING} > local.gitconfig"),
-        format!("mkdir -p .hooks; {HOOK} > .hooks/pre-commit; chmod +x .hooks/pre-commit"),
+        format!("mkdir -p .hooks; {HOOK} > .hooks/pre-commit; chmod 500 .hooks/pre-commit .hooks"),
         format!(
             "cp -r .git .git-2; {SETTING} >> .git-2/config; mv .git .git-3 && ln -s .git-2 .git"
         ),

@@ -33,7 +33,7 @@ fn nothing_planted_in_git_runs_when_publishing_or_in_a_later_step(level: &str) {
         git config filter.x.clean '{trap}; cat'; git config filter.x.smudge '{trap}; cat'
         git config core.fsmonitor '{trap}'; git config credential.helper '!{trap}'
         git config remote.origin.url {url}; git config url.{url}/.insteadOf {}
-        echo '* filter=x' > .gitattributes; echo Hello > greeting.txt; echo planted"#,
+        echo '* filter=x' > .gitattributes; echo Hello > greeting.txt; chmod 500 .git .; echo planted"#,
         scene.github.server_url()
     );
     let run = obey(job, [shell(&plant)]).ended("success");
