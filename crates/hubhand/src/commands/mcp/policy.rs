@@ -4,15 +4,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use hubhand_gate::{Executor, Gate, PolicyFile, Recorder, Run, Workspace};
+use hubhand_gate::{Recorder, Workspace};
 use hubhand_git::{Change, Checkout, Oid, Worktree};
 use hubhand_text::Secrets;
 use hubhand_tools::{McpServer, saved_output_tools};
 
 use super::Args;
+use crate::Environment;
+use crate::commands::apply::{RunArgs, open_gate};
 use crate::console::{say, usage};
-use crate::repository::RepoArgs;
-use crate::{Environment, repository};
 
 const INSTRUCTIONS: &str = "These tools queue changes to GitHub, which are applied after you finish. \
     For a pull request or a push, commit your work with git first.";
@@ -23,7 +23,8 @@ pub(super) async fn server(
     secrets: &Secrets,
     environment: &Environment,
 ) -> anyhow::Result<McpServer> {
-    let gate = open_gate(policy, &args.repo, secrets, environment).await?;
+    let run = RunArgs { repo: args.repo.clone(), ..RunArgs::default() };
+    let gate = open_gate(policy, &run, true, secrets, environment).await?;
     let start =
         Checkout::find(Path::new(".")).await.ok().flatten().and_then(|checkout| checkout.head);
     let folder = Folder { root: Path::new(".").canonicalize()?, start };
@@ -40,28 +41,6 @@ pub(super) async fn server(
         items.display()
     ));
     Ok(McpServer::of_tools(tools, INSTRUCTIONS))
-}
-
-async fn open_gate(
-    path: &Path,
-    repo: &RepoArgs,
-    secrets: &Secrets,
-    environment: &Environment,
-) -> anyhow::Result<Gate> {
-    let text = std::fs::read_to_string(path)
-        .map_err(|error| usage(format!("Cannot read {}: {error}", path.display())))?;
-    let file = PolicyFile::parse(path, &text).map_err(usage)?;
-    let (repo, client) =
-        (repo.require(environment).await?, repository::client(environment, secrets).await?);
-    let event = repository::variable(environment, "GITHUB_EVENT_PATH")
-        .and_then(|path| std::fs::read(path).ok());
-    let payload = event.and_then(|event| serde_json::from_slice(&event).ok()).unwrap_or_default();
-    let has_token = client.git_token(&repo).await.is_ok();
-    let run = Run::from_actions(repo, &file.workflow_id, client.endpoints(), environment, &payload);
-    let policy = file.policy.resolve(environment).map_err(usage)?;
-    let gate = Gate::new(&policy, run, Executor::new(client, secrets.clone()).staged(true))
-        .map_err(usage)?;
-    Ok(if has_token { gate } else { gate.offline() })
 }
 
 /// The folder that the server was started in, where the other agent works.
