@@ -114,7 +114,7 @@ fn report(output: Output, timeout: Duration) -> Result<String, ToolError> {
     let text =
         cutter.finish(&format!("For the rest, use read_file or grep on {}", output.path.display()));
 
-    let mut lines = vec![text.trim_end().to_owned()];
+    let mut lines = vec![without_build_progress(text.trim_end())];
     lines.extend(output.blocked_hosts.iter().map(|host| format!("[{host}]")));
     if output.timed_out {
         let seconds = timeout.as_secs();
@@ -125,4 +125,24 @@ fn report(output: Output, timeout: Duration) -> Result<String, ToolError> {
     }
     lines.retain(|line| !line.is_empty());
     Ok(lines.join("\n"))
+}
+
+/// A first cargo build names every dependency twice, which would be billed again on each later turn.
+fn without_build_progress(text: &str) -> String {
+    let is_progress = |line: &str| {
+        let rest = ["   Compiling ", "  Downloaded ", "    Checking "]
+            .iter()
+            .find_map(|verb| line.strip_prefix(verb));
+        rest.and_then(|rest| rest.split_once(" v"))
+            .is_some_and(|(name, version)| !name.contains(' ') && !version.contains(' '))
+    };
+    let lines: Vec<&str> = text.split('\n').collect();
+    let runs = lines.chunk_by(|one, next| is_progress(one) && is_progress(next));
+    let shown = |run: &[&str]| match run {
+        [first, rest @ ..] if rest.len() > 3 => {
+            format!("{first}\n[{} more such lines]", rest.len())
+        }
+        _ => run.join("\n"),
+    };
+    runs.map(shown).collect::<Vec<_>>().join("\n")
 }

@@ -114,3 +114,12 @@ async fn the_definitions_stay_small() {
     assert_eq!(tools.len(), 8);
     assert!(json.len() <= 2600, "{} bytes: {json}", json.len());
 }
+
+#[tokio::test]
+async fn the_names_of_compiled_dependencies_are_counted_and_not_listed() {
+    let checkout = with_shell(|_| {}).await;
+    let build = "printf '   Compiling %s v1.0.0\\n' a b c d e; echo '   Compiling mine v0.1.0 (/here)'; echo error";
+    let expected =
+        "   Compiling a v1.0.0\n[4 more such lines]\n   Compiling mine v0.1.0 (/here)\nerror";
+    assert_eq!(execute(&checkout, build).await, expected);
+}
