@@ -23,6 +23,7 @@ const BYPRODUCT_ENDINGS: [&str; 10] =
 const BYPRODUCT_TAGS: [&str; 3] = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt"];
 
 pub(crate) const PROTECTED: &str = "protected";
+pub(crate) const BYPRODUCT: &str = "build or test output";
 const IGNORED: &str = "ignored by git";
 const TOO_LARGE: &str = "a new file over 1 MB";
 
@@ -166,7 +167,7 @@ impl Baseline {
             _ => {}
         }
         if let Some(byproduct) = (new && !written).then(|| byproduct(root, path)).flatten() {
-            return Some((byproduct, "build or test output"));
+            return Some((byproduct, BYPRODUCT));
         }
         (new && entry.stamp.size > MAX_NEW_FILE_BYTES).then_some((path, TOO_LARGE))
     }

@@ -224,9 +224,39 @@ impl Run {
         })
     }
 
+    /// Does a long step of the program's own, which then shows beside the agent's tool calls.
+    pub(crate) async fn step<T>(
+        &self,
+        name: &str,
+        subject: &str,
+        work: impl Future<Output = T>,
+    ) -> T {
+        let id = uuid::Uuid::new_v4().simple().to_string();
+        let note = |kind: &str, subject| {
+            let (kind, name, id) = (kind.to_owned(), name.to_owned(), id.clone());
+            let activity = Activity {
+                kind,
+                name,
+                id,
+                subject,
+                at_ms: self.elapsed_ms(),
+                ..Activity::default()
+            };
+            self.update(|record| record.activities.push(activity));
+        };
+        note("tool_call", Some(subject.to_owned()));
+        let done = work.await;
+        note("tool_result", None);
+        done
+    }
+
+    fn elapsed_ms(&self) -> u64 {
+        u64::try_from(self.began.elapsed().as_millis()).unwrap_or(u64::MAX)
+    }
+
     fn observe(&self, agent: &str, event: Event<'_>) {
         (self.host.observer)(agent, event);
-        let at_ms = u64::try_from(self.began.elapsed().as_millis()).unwrap_or(u64::MAX);
+        let at_ms = self.elapsed_ms();
         let activity = |kind: &str, call: &hubhand_agent::Call, problem: Option<&str>| Activity {
             kind: kind.to_owned(),
             name: hubhand_text::shorten(&call.name, 80).into_owned(),

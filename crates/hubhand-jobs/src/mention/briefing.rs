@@ -62,7 +62,7 @@ impl<'a> Visit<'a> {
             .chain(reviews)
             .collect();
         posts.retain(|(post, _)| {
-            !self.is_the_request(post) && !post.is_minimized && !post.body.trim().is_empty()
+            !self.is_only_a_request(post) && !post.is_minimized && !post.body.trim().is_empty()
         });
         posts.retain(|(post, _)| {
             !(post.viewer_did_author
@@ -126,12 +126,17 @@ impl<'a> Visit<'a> {
         open
     }
 
-    fn is_the_request(&self, post: &Post) -> bool {
-        // The request holds only what follows the phrase, so a comment with more to say is shown too.
-        let same =
+    /// Whether a post says nothing but a request that the message gives anyway: this one, or an earlier one.
+    fn is_only_a_request(&self, post: &Post) -> bool {
+        let phrase = &self.desk.run.settings.trigger_phrase;
+        // A request holds only what follows the phrase, so a comment with more to say is shown too.
+        let is_all =
+            |instruction: &String| post.body.trim().len() <= instruction.len() + phrase.len() + 4;
+        let is_this =
             [Origin::Comment(post.id), Origin::Review(post.id)].contains(&self.request.origin);
-        same && post.body.trim().len()
-            <= self.request.instruction.len() + self.desk.run.settings.trigger_phrase.len() + 4
+        let mut earlier = self.state.turns.iter().map(|turn| &turn.instruction);
+        (is_this && is_all(&self.request.instruction))
+            || earlier.any(|earlier| is_all(earlier) && post.body.contains(earlier.as_str()))
     }
 
     pub(super) fn description(&self, thread: &Thread) -> String {

@@ -238,7 +238,9 @@ impl Prover {
                 false => None,
             };
             let has_failed = !trial.check.passed()
-                || self.commands_run().any(|(run, code)| run == command && code != 0);
+                || self
+                    .commands_run()
+                    .any(|(run, code)| code != 0 && (run == command || RUNS_TESTS.is_match(&run)));
             match tests.filter(|tests| tests != published) {
                 Some(tests) => self.compare(&mut trial, &tests, Checked::TestsOnly).await?,
                 None if has_failed && trial.earlier.is_none() => {

@@ -69,7 +69,8 @@ impl Checker {
         }
         // Otherwise `cargo test | tail`, or a failing line that is not the last, would pass.
         let strict = format!("set -e; (set -o pipefail) 2>/dev/null && set -o pipefail\n{command}");
-        let output = self.shell.sandbox.run(&strict, timeout).await.map_err(failed)?;
+        let running = self.shell.sandbox.run(&strict, timeout);
+        let output = self.run.step("verify", command, running).await.map_err(failed)?;
         let check = Check {
             command: command.to_owned(),
             on,

@@ -31,10 +31,10 @@ pub(super) fn checks(record: &Record) -> Option<String> {
         let ending = check.ending();
         match (check.on, check.passed()) {
             (Checked::Change, true) => {
-                format!("✅ {} {ending} on this change.", code(&check.command))
+                format!("✅ {} {ending}.", code(&check.command))
             }
             (Checked::Change, false) => {
-                format!("❌ {} {ending} on this change.", code(&check.command))
+                format!("❌ {} {ending}.", code(&check.command))
             }
             (Checked::TestsOnly, false) => {
                 format!(
@@ -52,5 +52,8 @@ pub(super) fn checks(record: &Record) -> Option<String> {
             (Checked::Start, _) => format!("On the starting commit it {ending}."),
         }
     };
-    Some(format!("**Checks, run by hubhand**\n\n{}", list(record.checks.iter().map(line), 5)))
+    Some(format!(
+        "**Checks, run by hubhand on its latest change**\n\n{}",
+        list(record.checks.iter().map(line), 5)
+    ))
 }

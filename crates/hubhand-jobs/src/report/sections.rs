@@ -3,6 +3,7 @@
 use hubhand_agent::TodoStatus;
 use hubhand_text::{code_span, literal, one_line, shorten};
 
+use crate::capture::BYPRODUCT;
 use crate::record::{ChangedFile, Record, ShellCall};
 
 /// Untrusted text as one short line with no effect on the page.
@@ -75,8 +76,12 @@ pub(super) fn files(record: &Record) -> Option<String> {
         .then(|| details(&title, &list(record.files.iter().map(item), 50)));
     let left_out =
         record.left_out.iter().map(|file| format!("{}: {}", code(&file.path), file.reason));
-    let left_out = (!record.left_out.is_empty())
-        .then(|| format!("**Left out of the change**\n\n{}", list(left_out, 15)));
+    // Nearly every run leaves build output, and nobody needs to be shown that.
+    let is_routine = record.left_out.iter().all(|file| file.reason == BYPRODUCT);
+    let left_out = (!record.left_out.is_empty()).then(|| match list(left_out, 15) {
+        names if is_routine => details("Left out of the change", &names),
+        names => format!("**Left out of the change**\n\n{names}"),
+    });
     [changed, left_out]
         .into_iter()
         .flatten()

@@ -39,6 +39,7 @@ fn a_role_includes_those_above_it() {
         .input("allowed_permissions", "Admin")
         .run()
         .ended("refused");
+    scene.github.advance(std::time::Duration::from_secs(600));
     mention_by(&scene, issue, "triager")
         .input("allowed_permissions", "triage")
         .script([Step::say("Seen.")])

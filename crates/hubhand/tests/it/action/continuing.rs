@@ -103,6 +103,22 @@ fn mentions_that_the_queue_dropped_are_each_answered_once() {
 }
 
 #[test]
+fn a_mention_whose_place_the_first_run_took_is_answered_but_an_old_one_is_not() {
+    let scene = scene();
+    let issue = issue(&scene);
+    scene.repo.comment(issue, "maintainer", "@agent from before it was installed");
+    scene.github.advance(std::time::Duration::from_secs(3600));
+    scene.repo.comment(issue, "maintainer", "@agent displaced");
+    scene.github.advance(std::time::Duration::from_secs(20));
+    let run = scene
+        .mention(issue, "@agent newest")
+        .script([Step::say("One."), Step::say("Two.")])
+        .run()
+        .ended("success");
+    assert_eq!(run.record["followUps"][0]["instruction"], "displaced");
+}
+
+#[test]
 fn a_person_can_run_a_job_again() {
     let scene = scene();
     let event =

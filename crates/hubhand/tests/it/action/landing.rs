@@ -55,6 +55,7 @@ fn without_approval_it_pushes_to_the_branch_or_opens_a_ready_pull_request() {
         .mention(issue, "@agent fix it")
         .input("require_push_approval", "no")
         .input("branch_prefix", "bot")
+        .input("verify", "sh check.sh")
         .script(fix())
         .run()
         .ended("success");

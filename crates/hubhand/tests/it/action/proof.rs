@@ -38,7 +38,7 @@ fn a_passing_check_is_recorded_and_the_pull_request_may_be_ready() {
     let scene = scene();
     let run = verified(&scene, "sh check.sh").script(fix()).run().ended("success");
     let (body, draft) = opened(&scene);
-    assert_has(&body, &["✅ `sh check.sh` passes (exit 0) on this change."]);
+    assert_has(&body, &["✅ `sh check.sh` passes (exit 0)."]);
     assert_lacks(&body, &["[!"]);
     assert_eq!((draft, checks(&run)), (false, on(&[("change", 0)])));
     assert_has(&first_message(&scene), &["hubhand runs `sh check.sh`"]);

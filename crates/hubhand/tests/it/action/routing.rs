@@ -106,7 +106,8 @@ fn every_kind_of_thread_text_can_hold_the_mention() {
 fn an_edit_counts_only_when_it_adds_the_mention() {
     let scene = scene();
     let issue = issue(&scene);
-    let event = || scene.repo.comment_event(scene.repo.comment(issue, "maintainer", "@agent look"));
+    let comment = scene.repo.comment(issue, "maintainer", "@agent look");
+    let event = || scene.repo.comment_event(comment);
     assert_skipped(
         &scene,
         scene.job(&edited(event(), json!({ "body": { "from": "@agent lok" } }))),
