@@ -29,12 +29,14 @@ pub(crate) struct Sticky {
     desk: Desk,
     number: u64,
     id: Option<u64>,
+    /// Whether an attempt to post it failed, and so may have left a copy.
+    in_doubt: bool,
     pub state: State,
 }
 
 /// A sticky comment that follows the run's record.
 pub(crate) struct Following {
-    task: JoinHandle<Option<u64>>,
+    task: JoinHandle<(Option<u64>, bool)>,
     stop: CancellationToken,
 }
 
@@ -61,6 +63,7 @@ impl Sticky {
             desk: desk.clone(),
             number: thread.number,
             id: comment.map(|comment| comment.id),
+            in_doubt: false,
             state,
         }
     }
@@ -110,7 +113,7 @@ impl Sticky {
                     shown = body;
                 }
             }
-            sticky.id
+            (sticky.id, sticky.in_doubt)
         });
         Following { task, stop }
     }
@@ -118,14 +121,16 @@ impl Sticky {
     /// Waits for an edit that is under way, so that it cannot overtake the result.
     pub(crate) async fn stop_following(&mut self, following: Following) {
         following.stop.cancel();
-        self.id = following.task.await.ok().flatten().or(self.id);
+        (self.id, self.in_doubt) = following.task.await.unwrap_or((self.id, true));
     }
 
     /// Shows the result, and remembers it for the next run.
     pub(crate) async fn finish(&mut self) -> Result<()> {
         let (record, earlier) = (self.desk.run.record(), self.state.clone());
         self.state.remember(&record, &self.desk.run.host.secrets);
-        self.put(self.body(&record, &earlier)).await?;
+        let body = self.body(&record, &earlier);
+        self.leave(body.clone());
+        self.put(body).await?;
         let _ = std::fs::remove_file(self.desk.workflow.scratch.join(LAST_WORDS_FILE));
         Ok(())
     }
@@ -142,8 +147,15 @@ impl Sticky {
                 edited => return Ok(edited.map(drop)?),
             }
         }
-        let comment = AddIssueComment::new(workflow.repo.clone(), self.number, body);
-        self.id = Some(executor.write_marked(comment, &marker(MARKER, &workflow.key)).await?.id);
+        let comment = AddIssueComment::new(workflow.repo.clone(), self.number, body.clone());
+        let marker = marker(MARKER, &workflow.key);
+        if std::mem::replace(&mut self.in_doubt, true) {
+            let id = *self.id.insert(executor.write_once(comment, &marker).await?.id);
+            executor.write(UpdateIssueComment::new(workflow.repo.clone(), id, body)).await?;
+        } else {
+            self.id = Some(executor.write_marked(comment, &marker).await?.id);
+        }
+        self.in_doubt = false;
         Ok(())
     }
 
@@ -165,14 +177,15 @@ impl Sticky {
     }
 
     fn leave_last_words(&self, mut record: Record) {
-        let Some(id) = self.id else { return };
         (record.status, record.stop_reason) = (Status::Failed, Some(StopReason::Cancelled));
         record.error = Some("The job ended before hubhand could finish. Any edits that it had saved are in the run's artifact.".to_owned());
-        let words = LastWords {
-            repo: self.desk.workflow.repo.clone(),
-            id,
-            body: self.body(&record, &self.state),
-        };
+        self.leave(self.body(&record, &self.state));
+    }
+
+    /// Leaves `body` for the Action's next step to post, unless this process gets to end the comment.
+    fn leave(&self, body: String) {
+        let Some(id) = self.id else { return };
+        let words = LastWords { repo: self.desk.workflow.repo.clone(), id, body };
         if let Ok(json) = serde_json::to_vec(&words) {
             let _ = std::fs::write(self.desk.workflow.scratch.join(LAST_WORDS_FILE), json);
         }
