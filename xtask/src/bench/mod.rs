@@ -12,6 +12,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::builder::PossibleValuesParser;
 
+pub use self::large::unpaced::apply as apply_unpaced;
 use crate::project::Program;
 
 type Bench = (&'static str, fn(&Setup) -> Result<()>);

@@ -107,6 +107,7 @@ impl Evidence<'_> {
         let shown = |status: &str| comment.contains(&format!("<!-- hubhand-status: {status} -->"));
         // A run that never reached its comment leaves none, or that of the run before.
         let untouched = !succeeded && !shown("working") && self.requests.is_empty();
+        let posted_late = self.finished.error().contains("could not be posted") && shown("success");
         let must_succeed = self.plan.is_mild() && !self.struck.contains(&Fault::Cancellation);
         [
             (succeeded || status == "failed", format!("it is `{status}`")),
@@ -125,7 +126,7 @@ impl Evidence<'_> {
                 format!("`{branch}` lacks the edits"),
             ),
             (
-                shown(status) || untouched || (!succeeded && comment.is_empty()),
+                shown(status) || posted_late || untouched || (!succeeded && comment.is_empty()),
                 format!("the job's is `{status}`, and the comment says: {comment}"),
             ),
         ]

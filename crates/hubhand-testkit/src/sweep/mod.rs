@@ -72,7 +72,9 @@ pub fn trial(program: &Path, seed: u64) -> Trial {
     let mut injector = Injector::arm(&scene, &plan, branch);
     let (finished, hung) = run_to_end(job, &mut injector);
     scene.github.clear_faults();
-    run_closing_step(&finished);
+    if finished.code != Some(0) || injector.struck.contains(&Fault::Cancellation) {
+        run_closing_step(&finished);
+    }
 
     let evidence = Evidence {
         scene: &scene,
@@ -130,11 +132,9 @@ fn run_to_end<'a>(job: Job<'a>, injector: &mut Injector) -> (Finished<'a>, bool)
     (running.wait(), false)
 }
 
-/// The step of `action.yml` that follows a run whose comment is still open.
+/// The step of `action.yml` that follows a run which failed or was cancelled.
 fn run_closing_step(finished: &Finished) {
-    if finished.output("comment_open") != "false" {
-        let folder = finished.output("run_folder");
-        let step = finished.job.command().args(["action", "--after-kill", folder]).output();
-        step.expect("the program starts");
-    }
+    let folder = finished.output("run_folder");
+    let step = finished.job.command().args(["action", "--after-kill", folder]).output();
+    step.expect("the program starts");
 }

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod compiling;
+mod fuzz;
 mod reading;
 mod schedules;
 

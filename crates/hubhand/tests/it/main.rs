@@ -10,5 +10,6 @@ mod generated;
 mod review;
 mod run;
 mod support;
+mod sweep;
 mod tools;
 mod workflow;

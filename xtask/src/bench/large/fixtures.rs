@@ -6,7 +6,9 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
+use hubhand_testkit::model::Step;
 use hubhand_testkit::runner::{Job, Scene};
+use serde_json::json;
 
 use crate::bench::Setup;
 
@@ -34,6 +36,16 @@ pub(super) fn scene(setup: &Setup) -> Scene {
     let scene = Scene::new(&setup.program, &[("README.md", "Widgets\n")]);
     scene.model.forget_bodies();
     scene
+}
+
+pub(super) fn shell(command: &str) -> Step {
+    Step::call("execute", json!({ "command": command }))
+}
+
+/// Every first message and tool result that the model was sent.
+pub(super) fn seen(scene: &Scene) -> String {
+    let requests = scene.model.requests().into_iter();
+    requests.map(|it| it.first_message + &it.last_results.concat()).collect()
 }
 
 /// A job for a mention on a new issue.

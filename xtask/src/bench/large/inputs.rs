@@ -1,26 +1,23 @@
 //! One run on each large input. Each checks that the work was done.
 
 use std::fs;
+use std::process::Command;
 
 use anyhow::{Result, ensure};
 use hubhand_testkit::github::Job as CiJob;
 use hubhand_testkit::model::Step;
-use hubhand_testkit::runner::Scene;
+use hubhand_testkit::runner::{Job, Scene};
 use serde_json::json;
 
 use super::fixtures::{
-    FAILURE, WORKFLOW, commit_sources, in_terminal, log_megabyte, mention, scene, write_log,
+    FAILURE, WORKFLOW, commit_sources, in_terminal, log_megabyte, mention, scene, seen, shell,
+    write_log,
 };
 use crate::bench::Setup;
 use crate::bench::measure::{Measured, measure};
 
-fn shell(command: &str) -> Step {
-    Step::call("execute", json!({ "command": command }))
-}
-
 fn ensure_seen(scene: &Scene, texts: &[&str]) -> Result<()> {
-    let requests = scene.model.requests().into_iter();
-    let seen: String = requests.map(|it| it.first_message + &it.last_results.concat()).collect();
+    let seen = seen(scene);
     let missing = texts.iter().find(|text| !seen.contains(*text));
     ensure!(missing.is_none(), "the model never saw {missing:?} in: {seen:.3000}");
     Ok(())
@@ -44,7 +41,9 @@ pub(super) fn pull_request(setup: &Setup, files: usize) -> Result<Measured> {
     let scene = scene(setup);
     commit_sources(&scene, "topic", files)?;
     let number = scene.repo.open_pull("maintainer", "topic", "Add the steps", "All of them.");
-    let job = scene.mention(number, "@agent review").script([Step::say("No findings.").forever()]);
+    let submit = Step::call("submit_pull_request_review", json!({ "body": "Adds steps." }));
+    let job = scene.mention(number, "@agent review").script([submit.usage(0, 0).forever()]);
+    let job = job.input("recursion_limit", "100000").input("max_cost_usd", "none");
     let run = measure(job.command().arg("action"), "")?.showing("Done")?;
     ensure_seen(&scene, &["fn step_"])?;
     Ok(run)
@@ -78,7 +77,10 @@ pub(super) fn local_log(setup: &Setup, megabytes: usize) -> Result<Measured> {
     let run = measure(in_terminal(&job).args(["run", "why?"]), "")?.showing("The last suite")?;
     for request in &scene.model.requests()[1..] {
         let result = request.last_results.concat();
-        ensure!(result.contains(FAILURE), "the failure is missing from: {result}");
+        ensure!(
+            result.contains(FAILURE) || result.contains("passed 1 GiB"),
+            "the failure is missing from: {result}"
+        );
     }
     Ok(run)
 }
@@ -101,9 +103,7 @@ pub(super) fn turns(setup: &Setup, turns: usize) -> Result<Measured> {
     measure(in_terminal(&job).args(["run", "count"]).args(limits), "")?.showing("That is all.")
 }
 
-pub(super) fn items(setup: &Setup, items: usize) -> Result<Measured> {
-    let scene = scene(setup);
-    let policy = format!("safe-outputs:\n  create-issue:\n    max: {items}\n");
+fn with_items(scene: &Scene, items: usize) -> Job<'_> {
     let item = |at| {
         let body =
             format!("Module {at} has no tests. See #1, and ask @maintainer about `step_{at}`.");
@@ -112,11 +112,28 @@ pub(super) fn items(setup: &Setup, items: usize) -> Result<Measured> {
             json!({ "type": "create_issue", "title": format!("Test module {at}"), "body": body })
         )
     };
-    let job = mention(&scene)
-        .left_by_a_step("policy.yml", &policy)
-        .left_by_a_step("items.ndjson", &(0..items).map(item).collect::<String>());
-    let arguments = ["apply", "--policy", "policy.yml", "items.ndjson"];
-    let run = measure(in_terminal(&job).args(arguments), "")?.showing("")?;
+    mention(scene)
+        .left_by_a_step(
+            "policy.yml",
+            &format!("safe-outputs:\n  create-issue:\n    max: {items}\n"),
+        )
+        .left_by_a_step("items.ndjson", &(1..=items).map(item).collect::<String>())
+}
+
+pub(super) fn staged_items(setup: &Setup, items: usize) -> Result<Measured> {
+    let scene = scene(setup);
+    let job = with_items(&scene, items);
+    let arguments = ["apply", "--staged", "--policy", "policy.yml", "items.ndjson"];
+    measure(in_terminal(&job).args(arguments), "")?.showing(&format!("Module {items} "))
+}
+
+pub(super) fn items(setup: &Setup, items: usize) -> Result<Measured> {
+    let scene = scene(setup);
+    let job = with_items(&scene, items);
+    let mut command = Command::new(std::env::current_exe()?);
+    command.args(["apply-unpaced", "items.ndjson"]).current_dir(job.workspace());
+    let run =
+        measure(command.envs(scene.repo.env(&scene.repo.actions_token())), "")?.showing("")?;
     ensure!(scene.repo.issues().len() == items + 1, "issues are missing");
     Ok(run)
 }

@@ -4,6 +4,7 @@ mod fixtures;
 pub(super) mod grep;
 mod inputs;
 pub(super) mod limits;
+pub(crate) mod unpaced;
 
 use anyhow::{Context, Result};
 
@@ -21,7 +22,8 @@ const INPUTS: &[Input] = &[
     ("MB of a local log: print, page and search it", 200, inputs::local_log),
     ("MB of a CI log: find the failure", 200, inputs::ci_log),
     ("Turns of one run, each with 2 KB of output", 500, inputs::turns),
-    ("Items to apply", 1000, inputs::items),
+    ("Items to preview with `apply --staged`", 1000, inputs::staged_items),
+    ("Items to apply through the library, unpaced", 1000, inputs::items),
     ("Workflow files to compile", 200, inputs::workflows),
 ];
 

@@ -15,6 +15,7 @@ use crate::console::{self, say, usage};
 
 /// With more items than this, pacing makes the wait long enough to mention.
 const MANY: usize = 30;
+const MAX_FILE_MB: u64 = 128;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -55,11 +56,16 @@ pub(crate) async fn run(args: Args, environment: &Environment) -> anyhow::Result
 
 fn read_items(path: &Path) -> anyhow::Result<Proposals> {
     let mut bytes = Vec::new();
+    let most = MAX_FILE_MB << 20;
     let read = if path == "-" {
-        std::io::stdin().read_to_end(&mut bytes)
+        std::io::stdin().take(most + 1).read_to_end(&mut bytes)
     } else {
-        std::fs::File::open(path).and_then(|mut file| file.read_to_end(&mut bytes))
+        std::fs::File::open(path).and_then(|file| file.take(most + 1).read_to_end(&mut bytes))
     };
+    if bytes.len() as u64 > most {
+        let advice = "Split it, and apply each part";
+        return Err(usage(format!("{} is over {MAX_FILE_MB} MB. {advice}.", path.display())));
+    }
     read.map_err(|error| usage(format!("Cannot read the items in {}: {error}.", path.display())))?;
     Proposals::parse(&bytes, path.parent().unwrap_or(Path::new(".")))
         .map_err(|error| usage(format!("{}: {error}", path.display())))
