@@ -70,15 +70,12 @@ impl Bench {
         let text = self.text_of(&path).await?;
         let hunks = self.patch(&path).map_or("", |file| &file.hunks);
         let (new, old) = (numbered(&text), diff::old_lines(hunks));
-        let (lines, removed) = match (
-            locate(&new, &quote, proposal.line),
-            locate(&old, &quote, proposal.line),
-        ) {
+        // The model is shown only the new file's numbers.
+        let (near, near_old) = (proposal.line, diff::old_number(hunks, proposal.line));
+        let (lines, removed) = match (locate(&new, &quote, near), locate(&old, &quote, near_old)) {
             // A removed line often has a twin somewhere else in the file.
             (Some(twin), Some(gone))
-                if !is_near(twin, proposal.line)
-                    && is_near(gone, proposal.line)
-                    && is_removed(hunks, gone) =>
+                if !is_near(twin, near) && is_near(gone, near_old) && is_removed(hunks, gone) =>
             {
                 (gone, true)
             }
@@ -95,6 +92,15 @@ impl Bench {
         };
         let (start_line, line) = (lines[0].0, lines[lines.len() - 1].0);
         let code = lines.iter().map(|line| line.1).collect::<Vec<_>>().join("\n");
+        // One line for another, both without their indentation, leaves no doubt about what is meant.
+        let indentation = &code[..code.len() - code.trim_start().len()];
+        let is_bare = |text: &str| !text.contains('\n') && text == text.trim_start();
+        let (quote, suggestion) = match suggestion {
+            Some(bare) if is_bare(&bare) && quote == [code.trim_start()] => {
+                (vec![code.as_str()], Some(format!("{indentation}{bare}")))
+            }
+            other => (quote, other),
+        };
         match &suggestion {
             Some(_) if removed => {
                 return Err("Those lines are removed, so nothing can replace them. Quote a line of the new file, or give no suggestion.".into());
@@ -143,7 +149,7 @@ impl Bench {
     }
 
     /// A file's text at the reviewed commit. That of a deleted file is empty.
-    async fn text_of(&self, path: &str) -> Result<String, String> {
+    pub(super) async fn text_of(&self, path: &str) -> Result<String, String> {
         if !self.run.settings.filesystem_permissions.permits(Operation::Read, path) {
             return Err("That file may not be read.".to_owned());
         }
@@ -186,7 +192,7 @@ pub(super) fn numbered(text: &str) -> Vec<(usize, &str)> {
     (1..).zip(text.trim_start_matches('\u{feff}').lines()).collect()
 }
 
-fn listing<'a>(lines: impl Iterator<Item = &'a (usize, &'a str)>) -> String {
+pub(super) fn listing<'a>(lines: impl Iterator<Item = &'a (usize, &'a str)>) -> String {
     lines.map(|(number, code)| format!("{number}\t{}\n", clip(code, 400))).collect()
 }
 

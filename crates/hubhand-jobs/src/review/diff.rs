@@ -9,7 +9,7 @@ const LINE_BYTES: usize = 2000;
 /// One line of a file's diff.
 #[derive(Clone, Copy)]
 pub(super) enum Row<'a> {
-    /// The start of a hunk, with the name of the enclosing definition.
+    /// The start of a hunk, with the nearest line above it that looks like a definition.
     Hunk(&'a str),
     Line {
         old: Option<usize>,
@@ -47,7 +47,9 @@ impl Row<'_> {
     pub(super) fn shown(&self) -> String {
         let Self::Line { old, new, code } = *self else {
             return match *self {
-                Self::Hunk(place) if !place.is_empty() => format!("[below: {}]\n", one_line(place)),
+                Self::Hunk(place) if !place.is_empty() => {
+                    format!("[… somewhere after: {}]\n", one_line(place))
+                }
                 _ => "[…]\n".to_owned(),
             };
         };
@@ -90,6 +92,13 @@ pub(super) fn holds(hunks: &str, first: usize, last: usize) -> bool {
     let is = |row: &Row, line| matches!(row, Row::Line { new, .. } if *new == Some(line));
     let from_first = rows(hunks).skip_while(|row| !is(row, first));
     from_first.take_while(|row| !matches!(row, Row::Hunk(_))).any(|row| is(&row, last))
+}
+
+/// The old file's number for the place where the new one has `line`.
+pub(super) fn old_number(hunks: &str, line: usize) -> usize {
+    let both = |row| if let Row::Line { old, new, .. } = row { old.zip(new) } else { None };
+    let nearest = rows(hunks).filter_map(both).min_by_key(|(_, new)| new.abs_diff(line));
+    nearest.map_or(line, |(old, new)| (line + old).saturating_sub(new))
 }
 
 /// The old file's lines that the diff shows, by number.

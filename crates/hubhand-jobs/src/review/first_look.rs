@@ -111,7 +111,7 @@ impl Bench {
 
     fn comment_tool(self: &Arc<Self>, notes: &Shared) -> Arc<dyn Tool> {
         let shared = (self.clone(), notes.clone());
-        let about = "Report one fault. Sending the same title again replaces it.";
+        let about = "Report one fault. The same title on the same lines replaces it.";
         typed_tool(
             "create_pull_request_review_comment",
             about,
@@ -131,9 +131,7 @@ impl Bench {
                         " No hunk of the pull request holds it, so it goes in the review's body."
                     };
                     let reply = format!("Noted at line {}.{place}", finding.start_line);
-                    notes.findings.retain(|other| {
-                        other.path != finding.path || !other.is_titled(&finding.title)
-                    });
+                    notes.findings.retain(|other| !other.is_same_as(&finding));
                     notes.findings.push(finding);
                     Ok(reply)
                 }

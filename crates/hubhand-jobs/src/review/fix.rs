@@ -108,7 +108,9 @@ impl Reviewed {
         let is_applied = |path: &str, title: &str| {
             corrected.findings.iter().any(|it| it.path == path && it.title == title)
         };
-        self.review.findings.retain(|finding| !is_applied(&finding.path, &finding.title));
+        self.review
+            .findings
+            .retain(|finding| !corrected.findings.iter().any(|it| it.is_same_as(finding)));
         self.review.still_open.retain(|finding| !is_applied(&finding.path, &finding.title));
         (self.review.applied, self.review.applied_on) = (corrected.findings, Some(branch));
     }

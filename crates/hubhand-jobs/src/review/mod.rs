@@ -108,10 +108,7 @@ pub(crate) async fn review(run: &Run, mut subject: Subject) -> Result<Reviewed> 
         review.summaries.extend(summary.filter(|summary| !summary.is_empty()));
         fixed.extend(notes.fixed);
         for finding in notes.findings {
-            if !candidates
-                .iter()
-                .any(|(other, _)| other.path == finding.path && other.is_titled(&finding.title))
-            {
+            if !candidates.iter().any(|(other, _)| other.is_same_as(&finding)) {
                 candidates.push((finding, part));
             }
         }

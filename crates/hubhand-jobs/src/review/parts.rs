@@ -62,7 +62,9 @@ fn pieces(file: &FilePatch, part_bytes: usize) -> (Vec<String>, Option<&'static 
             piece += "[Another reviewer has the rest of this file's diff.]\n";
             pieces.push(std::mem::replace(&mut piece, format!("\n{heading} (continued)\n")));
         }
-        shortfall = shortfall.or(row.is_clipped().then_some("it has lines of over 2,000 bytes"));
+        if row.is_clipped() && matches!(row, Row::Line { old: None, .. }) {
+            shortfall = Some("it adds lines of over 2,000 bytes");
+        }
         size += line.len();
         piece += &line;
     }

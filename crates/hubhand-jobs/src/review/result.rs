@@ -106,6 +106,13 @@ impl Finding {
         self.start_line <= last && first <= self.line
     }
 
+    /// One kind of mistake in two places is two findings.
+    pub(super) fn is_same_as(&self, other: &Self) -> bool {
+        self.path == other.path
+            && self.overlaps(other.start_line, other.line)
+            && self.is_titled(&other.title)
+    }
+
     /// Whether its title has the same words as `title`.
     pub(super) fn is_titled(&self, title: &str) -> bool {
         let letters = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");

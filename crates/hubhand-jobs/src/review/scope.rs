@@ -17,6 +17,8 @@ use crate::{LeftOut, Run};
 const GITHUB_CONTEXT: u32 = 3;
 /// A few more lines often save the model a turn.
 const MODEL_CONTEXT: u32 = 8;
+/// Past this size they would cost more than the turns that they save.
+const ROOMY_BYTES: usize = 120_000;
 
 const GENERATED: [&str; 17] = [
     "*.lock",
@@ -54,10 +56,11 @@ pub(super) struct Scope {
 impl Scope {
     pub(super) async fn of(run: &Run, subject: &Subject) -> Result<Self> {
         let Subject { store, base, head, .. } = subject;
-        let (whole, mut due) = tokio::try_join!(
-            store.file_patches(base, head, GITHUB_CONTEXT),
-            store.file_patches(base, head, MODEL_CONTEXT)
-        )?;
+        let whole = store.file_patches(base, head, GITHUB_CONTEXT).await?;
+        let mut due = match whole.iter().map(|file| file.hunks.len()).sum::<usize>() {
+            ..=ROOMY_BYTES => store.file_patches(base, head, MODEL_CONTEXT).await?,
+            _ => whole.clone(),
+        };
         let fingerprint = fingerprint_of(&whole);
         let (mut since, mut unchanged) = (None, 0);
         if let Some((last, _)) = &subject.last {

@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::bench::Bench;
+use super::check::{listing, numbered};
 use super::diff::{self, Row};
 use super::parts::Part;
 use super::result::{Finding, Review, Severity};
@@ -20,13 +21,15 @@ use crate::mention::quoted;
 /// A part up to this size is shown whole. Of a larger one, only the rows around the finding.
 const WHOLE_PART_BYTES: usize = 12_000;
 const ROWS_AROUND: usize = 80;
+/// Nearly every second look would begin by reading this much around the finding.
+const LINES_AROUND: usize = 40;
 
 #[derive(Clone, Deserialize, JsonSchema)]
 struct Verdict {
     /// The code that settles it, in a sentence or two
     reason: String,
     holds: bool,
-    /// Only if the finding overstates it
+    /// Only to lower it. critical needs a security hole, lost data or broken ordinary use; info is real but slight
     severity: Option<Severity>,
     /// Whether its suggestion, put in as it is, would be valid code and the whole fix
     suggestion_works: Option<bool>,
@@ -87,6 +90,7 @@ impl Bench {
             &self.background,
             &self.raised(|path| path == finding.path),
             &format!("{}\n{}", prompts::DIFF_LEGEND, self.excerpt(finding, part)),
+            &self.surroundings(finding).await,
             &format!(
                 "The finding, on {}:\n{}",
                 one_line(&wording::place(finding)),
@@ -114,6 +118,21 @@ impl Bench {
             self.run.note(format!("Some findings had no second look, and say so: {ending}."));
         }
         verdict.get().cloned()
+    }
+
+    async fn surroundings(&self, finding: &Finding) -> String {
+        let is_shown = finding.removed
+            || self
+                .patch(&finding.path)
+                .is_some_and(|file| file.before.is_none() && self.scope.since.is_none());
+        let Some(text) = self.text_of(&finding.path).await.ok().filter(|_| !is_shown) else {
+            return String::new();
+        };
+        let lines = numbered(&text);
+        let near = lines.iter().filter(|(line, _)| {
+            finding.overlaps(line.saturating_sub(LINES_AROUND), line + LINES_AROUND)
+        });
+        format!("The file around the finding:\n{}", listing(near))
     }
 
     fn excerpt(&self, finding: &Finding, part: &Part) -> String {

@@ -27,6 +27,7 @@ fn a_mention_gets_one_review_whose_findings_have_survived_a_second_look() {
     );
     assert_has(&requests[1].last_results[0], &["30\tcrash()"]);
     assert_has(&requests[2].system, &["try to refute"]);
+    assert_has(&requests[2].first_message, &["The file around the finding:", "20\tstep(20)"]);
     assert_eq!(
         line_comments(&scene),
         ["**[Critical] An empty list crashes**\n\nIt goes wrong.\n\n```suggestion\nstop()\n```"]
@@ -227,4 +228,41 @@ fn a_model_that_only_talks_has_not_reviewed_anything() {
         on_push(&scene).script([Step::say("Looks good to me!").forever()]).run().ended("failed");
     assert_has(run.error(), &["No file was reviewed"]);
     assert!(reviews(&scene).is_empty());
+}
+
+#[test]
+fn a_removed_line_is_told_from_its_twin_and_a_bare_suggestion_gets_its_indentation() {
+    let added = "    new()\n".to_owned() + &"more()\n".repeat(20);
+    let after = code(&[(1, &added), (40, ""), (55, "step(40)\n")]);
+    let scene = pull_with(&[], &[("app.py", &after)]);
+    let findings = [
+        finding(60, "step(40)", "Removed"),
+        with(finding(1, "new()", "Bare"), "suggestion", "old()"),
+    ];
+    on_push(&scene).script([submit(findings)]).run().ended("success");
+    assert_eq!(anchors(&scene), [json!(["LEFT", null, 40]), json!(["RIGHT", null, 1])]);
+    assert_has(&line_comments(&scene)[1], &["```suggestion\n    old()\n```"]);
+}
+
+#[test]
+fn a_finding_sent_twice_is_posted_once_and_one_mistake_in_two_places_twice() {
+    let scene = faulty_pull();
+    let amended = with(finding(10, "leak()", "Unchecked"), "body", "Better words.");
+    let findings =
+        [finding(10, "leak()", "Unchecked"), amended, finding(30, "crash()", "Unchecked")];
+    on_push(&scene).script([submit(findings)]).run().ended("success");
+    assert_eq!(anchors(&scene), [json!(["RIGHT", null, 10]), json!(["RIGHT", null, 30])]);
+    assert_has(&line_comments(&scene)[0], &["Better words."]);
+}
+
+#[test]
+fn a_cancelled_review_posts_nothing_and_counts_for_nothing() {
+    let scene = faulty_pull();
+    let script = [submit([finding(10, "leak()", "A leak")]), Step::hang()];
+    let running = scene.mention(PULL, "@agent review").script(script).start();
+    wait_until(|| scene.model.requests().len() == 2);
+    running.signal("INT");
+    running.wait().ended("failed");
+    assert!(reviews(&scene).is_empty());
+    on_push(&scene).script([submit([])]).run().ended("success");
 }

@@ -175,7 +175,7 @@ fn copied_or_edited_markers_cause_fresh_work_and_never_a_skip() {
     );
 
     let comment = scene.repo.comments(PULL).pop().unwrap();
-    scene.repo.edit_comment(comment.id, "maintainer", &comment.body);
+    scene.repo.edit_comment(comment.id, "maintainer", &format!("Noted.\n\n{}", comment.body));
     on_push(&scene).script([three_findings()]).run().ended("success");
     assert_eq!(line_comments(&scene).len(), 3);
 }

@@ -103,7 +103,7 @@ fn cuts_are_labelled_as_ours_and_the_files_are_named_as_partly_read() {
         &[
             "3 of 3 files",
             "`table.csv`: its diff is over 240 KB",
-            "`wide.txt`: it has lines",
+            "`wide.txt`: it adds lines",
             "Not read:\n\n- `a.py`",
         ],
     );
