@@ -1,6 +1,6 @@
 //! From a choice of model to something the loop can talk to.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use hubhand_agent::Model;
 use secrecy::ExposeSecret;
@@ -19,16 +19,31 @@ const RETRIES_BEFORE_FALLBACK: usize = 3;
 pub struct Providers {
     main: ModelChoice,
     options: ProviderOptions,
+    connected: Arc<Mutex<Vec<Connected>>>,
 }
+
+type Connected = (ModelChoice, Arc<dyn Model>);
 
 impl Providers {
     /// `options.api_key` and `PROVIDER_API_KEY` will go to the provider of `main`, and no other.
     pub fn new(main: &ModelChoice, options: ProviderOptions) -> Self {
-        Self { main: main.clone(), options }
+        Self { main: main.clone(), options, connected: Arc::default() }
     }
 
     /// Checks the configuration of `choice` and of the fallback. It sends nothing.
+    ///
+    /// Each choice is connected once, so its credentials file may be hidden after the first call.
     pub fn connect(&self, choice: &ModelChoice) -> Result<Arc<dyn Model>, ConfigError> {
+        let mut connected = self.connected.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, model)) = connected.iter().find(|(earlier, _)| earlier == choice) {
+            return Ok(model.clone());
+        }
+        let model = self.with_fallback(choice)?;
+        connected.push((choice.clone(), model.clone()));
+        Ok(model)
+    }
+
+    fn with_fallback(&self, choice: &ModelChoice) -> Result<Arc<dyn Model>, ConfigError> {
         let patience = self.options.patience;
         let Some(fallback) = self.options.fallback.as_ref().filter(|it| *it != choice) else {
             return Ok(Arc::new(self.remote(choice, patience)?));
@@ -42,7 +57,7 @@ impl Providers {
 
     /// Every provider secret in the options, used or not, for the caller's secret filter.
     ///
-    /// Like [`connect`](Self::connect), it reads Google's credentials file when it is called.
+    /// It reads Google's credentials file when it is called.
     pub fn secrets(&self) -> Vec<String> {
         let keys = Provider::ALL.iter().flat_map(|provider| provider.key_variables());
         let names = keys.chain(&["PROVIDER_API_KEY", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"]);

@@ -25,7 +25,7 @@ const SDKS: &[&str] = &[
 const TYPES: &str = r#"
 import type { MessageCreateParamsStreaming as Messages } from "@anthropic-ai/sdk/resources/messages";
 import type { ConverseStreamRequest } from "@aws-sdk/client-bedrock-runtime";
-import type { Content, GenerationConfig, Tool } from "@google/genai";
+import type { Content, GenerationConfig, SafetySetting, Tool, ToolConfig } from "@google/genai";
 import type { ChatRequest$Outbound as OpenRouter } from "@openrouter/sdk/models";
 import type { ChatCompletionCreateParamsStreaming as Chat } from "openai/resources/chat/completions";
 import type { ResponseCreateParamsStreaming as Responses } from "openai/resources/responses/responses";
@@ -34,7 +34,8 @@ type Spelt<T, Unset> = T extends undefined ? Unset : T extends string ? `${T}` |
   : T extends object ? { [K in keyof T]: Wire<T[K], Unset> } : T;
 type VertexMessages = Omit<Messages, "model"> & { anthropic_version: "vertex-2023-10-16" };
 type Converse = Wire<Omit<ConverseStreamRequest, "modelId">, undefined>;
-type Gemini = Wire<{ contents: Content[]; systemInstruction?: Content; tools?: Tool[]; generationConfig?: GenerationConfig }, null>;
+type Gemini = Wire<{ contents: Content[]; systemInstruction?: Content; tools?: Tool[]; toolConfig?: ToolConfig;
+  generationConfig?: GenerationConfig; safetySettings?: SafetySetting[] }, null>;
 "#;
 
 const MODELS: [(&str, &str); 11] = [
