@@ -11,6 +11,7 @@ mod providers;
 mod release;
 mod toolchains;
 mod webhooks;
+mod workflows;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -36,6 +37,7 @@ const CHECKS: &[Check] = &[
     ("lint", release::lint),
     ("install", release::install),
     ("webhooks", webhooks::run),
+    ("workflows", workflows::run),
 ];
 
 #[derive(clap::Args)]
