@@ -46,6 +46,12 @@ impl EventStream {
         let (headers, body) = match format {
             #[cfg(feature = "vertex")]
             Format::VertexMessages => (HeaderMap::new(), for_vertex(&body)),
+            #[cfg(feature = "vertex")]
+            Format::Gemini
+                if matches!(self.connection.endpoint.auth, crate::auth::Auth::Google(_)) =>
+            {
+                (HeaderMap::new(), without_call_ids(&body))
+            }
             _ => (
                 wanted.map(|(name, value)| (name.clone(), value.clone())).collect::<HeaderMap>(),
                 body,
@@ -111,4 +117,17 @@ fn for_vertex(body: &[u8]) -> Vec<u8> {
         thinking.shift_remove("block_binding");
     }
     Value::Object(body).to_string().into_bytes()
+}
+
+/// Vertex AI refuses the ids that Google's own API takes on calls and results, and pairs them by order.
+#[cfg(feature = "vertex")]
+fn without_call_ids(body: &[u8]) -> Vec<u8> {
+    let mut body: Value = serde_json::from_slice(body).unwrap_or_default();
+    let contents = body["contents"].as_array_mut().into_iter().flatten();
+    for part in contents.filter_map(|content| content["parts"].as_array_mut()).flatten() {
+        for kind in ["functionCall", "functionResponse"] {
+            part.get_mut(kind).and_then(Value::as_object_mut).map(|it| it.shift_remove("id"));
+        }
+    }
+    body.to_string().into_bytes()
 }

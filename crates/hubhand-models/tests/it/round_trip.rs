@@ -132,6 +132,10 @@ async fn vertex_serves_gemini_and_claude() {
         format!("{place}/google/models/gemini-2.5-pro:streamGenerateContent?alt=sse")
     );
 
+    let has_ids = |request: Request| request.body["contents"].to_string().contains(r#""id":"#);
+    assert!(has_ids(tool_loop(GEMINI, |_| {}).await));
+    assert!(!has_ids(tool_loop(&format!("vertexai:{GEMINI}"), |_| {}).await));
+
     let in_region = |bench: &mut Bench| bench.set("CLOUD_ML_REGION", "us-east5");
     let request = tool_loop("vertex:claude-sonnet-4-5@20250929", in_region).await;
     let place = place.replace("global", "us-east5");

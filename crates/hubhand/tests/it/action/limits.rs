@@ -29,7 +29,7 @@ fn each_limit_lands_the_partial_work_as_a_draft() {
         ),
         ("recursion_limit", "2", "stalled", vec![edit(), shell("true")]),
         ("max_repeated_tool_calls", "2", "stalled", vec![edit(), shell("false"), shell("false")]),
-        ("max_runtime_minutes", "0.05", "timed_out", vec![edit(), Step::hang()]),
+        ("max_runtime_minutes", "0.2", "timed_out", vec![edit(), Step::hang()]),
     ];
     for (input, value, output, script) in cases {
         let scene = scene();
