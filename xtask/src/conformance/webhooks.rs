@@ -51,13 +51,14 @@ pub fn run(_: &Args, tally: &mut Tally) -> Result<()> {
     scene.model.extend([Step::say("Nothing needs changing.").forever()]);
     let mut endings: BTreeMap<String, usize> = BTreeMap::new();
     let mut prompted = BTreeSet::new();
-    for event in &events {
+    for event in &events.iter().map(on_our_threads).collect::<Vec<_>>() {
         if let Some(login) = event.payload["sender"]["login"].as_str() {
             scene.repo.grant(login, Role::Write);
         }
         let mentioned = with_mention(event).map(|event| ("a mention", event, ""));
-        let first =
-            prompted.insert(&event.name).then(|| ("a prompt", event.clone(), "Is anything wrong?"));
+        let first = prompted
+            .insert(event.name.clone())
+            .then(|| ("a prompt", event.clone(), "Is anything wrong?"));
         for (way, event, prompt) in mentioned.into_iter().chain(first) {
             let count = |status| *endings.entry(format!("{way}, {status}")).or_default() += 1;
             tally.case(
@@ -70,7 +71,7 @@ pub fn run(_: &Args, tally: &mut Tally) -> Result<()> {
     Ok(())
 }
 
-/// The payloads are about issue 1 and pull request 2, mostly.
+/// A repository with issue 1 and pull request 2.
 fn scene() -> Result<Scene> {
     let scene = Scene::new(project::hubhand()?, &[("README.md", "Hello\n")]);
     scene.repo.open_issue("Codertocat", "Spelling", "There is a slip in the README.");
@@ -82,6 +83,16 @@ fn scene() -> Result<Scene> {
     );
     scene.repo.open_pull("Codertocat", "changes", "Greet the world", "A small change.");
     Ok(scene)
+}
+
+fn on_our_threads(event: &Webhook) -> Webhook {
+    let mut event = event.clone();
+    for (place, ours) in [("/issue/number", 1), ("/pull_request/number", 2)] {
+        if let Some(number) = event.payload.pointer_mut(place) {
+            *number = ours.into();
+        }
+    }
+    event
 }
 
 fn with_mention(event: &Webhook) -> Option<Webhook> {
