@@ -9,7 +9,7 @@ use super::{dollars, share};
 const PARTS: [(&str, &str); 4] = [
     ("read", "Cache read"),
     ("written", "Cache write"),
-    ("fresh", "Other input"),
+    ("fresh", "Uncached input"),
     ("output", "Output"),
 ];
 
@@ -38,7 +38,8 @@ pub(super) fn charts(turns: &[Turn]) -> Option<Markup> {
             }
         }
     };
-    let legend = html! { @for (class, name) in PARTS { span { i.(class) {} (name) } } };
+    let is_used = |part: usize| turns.iter().any(|turn| parts(turn.tokens)[part] > 0);
+    let legend = html! { @for (part, (class, name)) in PARTS.iter().enumerate() { @if is_used(part) { span { i.(class) {} (name) } } } };
     Some(html! {
         div.pair {
             (figure(&format!("{} tokens", grouped(most_tokens)), &tokens, turns.len(), &legend))
@@ -55,7 +56,11 @@ fn figure(top: &str, columns: &Markup, count: usize, legend: &Markup) -> Markup 
         figure {
             div.axis { (top) }
             div.columns.dense[count > 40] role="img" aria-label={ "One column for each turn, the tallest at " (top) } { (columns) }
-            div.axis { span { "Turn 1" } @if count > 1 { span { "Turn " (count) } } }
+            @if count <= 16 {
+                div.ticks { @for number in 1..=count { span { (number) } } }
+            } @else {
+                div.axis { span { "1" } span { (count) } }
+            }
             figcaption { (legend) }
         }
     }

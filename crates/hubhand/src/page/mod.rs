@@ -4,6 +4,7 @@ mod chart;
 mod diff;
 mod prose;
 mod results;
+mod review;
 mod timeline;
 
 use hubhand_jobs::{Record, Status, StopReason, grouped};
@@ -97,7 +98,11 @@ fn article(record: &Record) -> Markup {
             @for note in &record.notes { div.notice.warn { (prose(note)) } }
             @if let Some(step) = &record.next_step { div.notice.quiet { (prose(step)) } }
             (section("Request", request.map(prose)))
-            (section("Answer", results::answer(record)))
+            // A review's summary only repeats its findings as text.
+            @match &record.review {
+                Some(found) => (section("Review", Some(review::review(found)))),
+                None => (section("Answer", results::answer(record))),
+            }
             div.pair {
                 (section("Checks", results::checks(record)))
                 (section("Proposals", results::proposals(record)))
@@ -115,7 +120,7 @@ fn figures(record: &Record) -> Markup {
     let cached = (tokens.cache_read as f64 / tokens.input.max(1) as f64 * 100.0).round();
     let calls = record.activities.iter().filter(|activity| activity.kind == "tool_call").count();
     let figures = [
-        ("Time", duration(timeline::length(record))),
+        ("Agent time", duration(timeline::length(record))),
         ("Turns", record.turns.len().to_string()),
         ("Tool calls", calls.to_string()),
         ("Tokens", grouped(tokens.input.saturating_add(tokens.output))),

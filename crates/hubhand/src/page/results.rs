@@ -39,7 +39,7 @@ pub(super) fn checks(record: &Record) -> Option<Markup> {
             @let verdict = if check.timed_out { "timed out" } else if check.passed() { "passes" } else { "fails" };
             li {
                 (badge(tone, verdict))
-                div { code.command { (check.command) } " " small { (files) " (exit " (check.exit_code) ")" } }
+                div { code.command { (check.command) } " " small { (files) " (exit\u{a0}" (check.exit_code) ")" } }
             }
         }
         @if let Some(why) = &record.unverified { li { (badge("warn", "not run")) (prose(why)) } }
