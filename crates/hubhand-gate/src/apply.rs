@@ -9,9 +9,10 @@ use hubhand_text::{Secrets, code_span};
 use serde_json::Value;
 
 use crate::context::{Context, HOLDS_SECRET, Progress, Stop};
-use crate::declare::{Role, hyphenated};
+use crate::declare::{Declared, Role, hyphenated};
 use crate::gate::{Checked, Enabled};
 use crate::kinds::Carries;
+use crate::kinds::shared::Repos;
 use crate::together::Joined;
 use crate::{Gate, Outcome, Proposals, Receipt, kinds, order};
 
@@ -150,7 +151,9 @@ impl Gate {
         cx: &mut Context<'_>,
     ) -> Result<(), Stop> {
         let staged = cx.executor.is_staged();
-        match self.identity(Some(&item.kind.common.credentials)) {
+        let repos = Repos::read("", &item.kind.options).map_err(Stop::Refused)?;
+        let repo = repos.pick(cx, item.fields.get("repo").and_then(Value::as_str))?;
+        match self.identity(Some(&item.kind.common.credentials), &repo).await {
             Ok(executor) => cx.executor = executor.staged(staged),
             // The agent's job has no such credential, and its own token may not see the same things.
             Err(_) if staged => cx.offline = true,

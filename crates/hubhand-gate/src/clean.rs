@@ -88,33 +88,19 @@ impl Context<'_> {
     /// A lookup that fails allows nobody.
     async fn look_up(&self, rules: &global::Mentions) -> Vec<String> {
         let repo = &self.gate.run.repo;
-        let mut logins: Vec<Login> = Vec::new();
+        let mut pages = Vec::new();
         if rules.allowed_collaborators {
-            let list =
-                ListCollaborators { paging: Paging::ALL, ..ListCollaborators::new(repo.clone()) };
-            logins.extend(
-                self.read(list)
-                    .await
-                    .into_iter()
-                    .flat_map(|page| page.items)
-                    .map(|user| user.login),
-            );
+            let list = ListCollaborators::new(repo.clone());
+            pages.extend(self.read(ListCollaborators { paging: Paging::ALL, ..list }).await);
         }
         for team in &rules.allowed_teams {
             let team = team.trim_start_matches('@');
             let (org, slug) = team.split_once('/').unwrap_or((repo.owner(), team));
-            let list = ListTeamMembers {
-                paging: Paging::ALL,
-                ..ListTeamMembers::new(org.into(), slug.into())
-            };
-            logins.extend(
-                self.read(list)
-                    .await
-                    .into_iter()
-                    .flat_map(|page| page.items)
-                    .map(|user| user.login),
-            );
+            let list = ListTeamMembers::new(org.into(), slug.into());
+            pages.extend(self.read(ListTeamMembers { paging: Paging::ALL, ..list }).await);
         }
+        let logins: Vec<Login> =
+            pages.into_iter().flat_map(|page| page.items).map(|user| user.login).collect();
         logins.iter().filter(|login| !login.is_bot()).map(Login::to_string).collect()
     }
 }

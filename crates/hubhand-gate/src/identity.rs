@@ -2,7 +2,7 @@
 
 use std::sync::PoisonError;
 
-use hubhand_github::{App, Permissions, Token};
+use hubhand_github::{App, Permissions, Repo, Token};
 use serde_json::json;
 
 use crate::context::Stop;
@@ -11,10 +11,18 @@ use crate::policy::global::Credentials;
 use crate::{Executor, Gate};
 
 impl Gate {
-    /// The executor for a kind: its own App or token, else the global one, else the gate's.
-    pub(crate) fn identity(&self, own: Option<&Credentials>) -> Result<Executor, Stop> {
+    /// The executor for work in `repo`: the kind's own App or token, else the global one, else the gate's.
+    pub(crate) async fn identity(
+        &self,
+        own: Option<&Credentials>,
+        repo: &Repo,
+    ) -> Result<Executor, Stop> {
         for credentials in own.into_iter().chain([&self.global.credentials]) {
-            if let Some(executor) = self.app_of(credentials)? {
+            if let Some(executor) = self.app_of(credentials, repo)? {
+                // A request that names no repository goes with the latest token. A refusal comes up again there.
+                if !self.offline {
+                    executor.client().git_token(repo).await.ok();
+                }
                 return Ok(executor);
             }
             if let Some(token) = &credentials.github_token {
@@ -29,13 +37,13 @@ impl Gate {
             let missing = || {
                 Stop::Failed("the token is `app`; add a `github-app` under `safe-outputs`".into())
             };
-            return self.app_of(&self.global.credentials)?.ok_or_else(missing);
+            return self.app_of(&self.global.credentials, &self.run.repo)?.ok_or_else(missing);
         }
         let value = token.value(&self.environment).ok_or_else(|| unset(token))?;
         self.remembered(token.variable(), || Ok(Token::fixed(value)))
     }
 
-    fn app_of(&self, credentials: &Credentials) -> Result<Option<Executor>, Stop> {
+    fn app_of(&self, credentials: &Credentials, repo: &Repo) -> Result<Option<Executor>, Stop> {
         let Some(settings) = &credentials.github_app else { return Ok(None) };
         let (id, key) = match (&settings.client_id, settings.private_key.value(&self.environment)) {
             (Some(id), Some(key)) => (id, key),
@@ -55,7 +63,7 @@ impl Gate {
             }
             Ok(Token::app(app)?)
         };
-        self.remembered(json!(settings).to_string(), token).map(Some)
+        self.remembered(json!([settings, repo]).to_string(), token).map(Some)
     }
 
     fn remembered(

@@ -23,7 +23,7 @@ impl Gate {
         let (progress, item) = (Progress::default(), Item::default());
         let mut cx =
             Context::new(self, self.executor.clone(), &progress, &item, self.key(&json!(name)));
-        let result = match self.identity(None) {
+        let result = match self.identity(None, &self.run.repo).await {
             Ok(executor) => {
                 cx.executor = executor;
                 work(&mut cx).await

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use hubhand_git::{Change, Commit, FileChange, Mode, Oid, Store};
+use hubhand_git::{Change, Commit, FileChange, Mode, Oid, Remote, Store};
 use hubhand_github::Repo;
 use hubhand_text::code_span;
 
@@ -203,9 +203,12 @@ async fn receive(cx: &Context<'_>, store: &Store, to: &Destination<'_>) -> Resul
             let base = if let Some(base) = &mailbox.base { base.clone() } else { tip().await? };
             store.change_from_mailbox(&remote, &base, patches).await?
         }
-        (None, Some(change)) => {
+        (None, Some(change)) if change.merged.is_some() => {
             store.import(&remote, change).await?;
             change.clone()
+        }
+        (None, Some(change)) => {
+            import_finding_merge(store, &remote, change, to.base_branch).await?
         }
         (None, None) => {
             let tip = tip().await?;
@@ -235,6 +238,38 @@ async fn receive(cx: &Context<'_>, store: &Store, to: &Destination<'_>) -> Resul
             Err(Stop::Refused(format!("its commits share no history with `{}`", to.base_branch)))
         }
     }
+}
+
+/// Another agent's bundle does not say that it merges the base branch, whose commits are not its own.
+async fn import_finding_merge(
+    store: &Store,
+    remote: &Remote,
+    change: &Change,
+    base_branch: &str,
+) -> Result<Change, Stop> {
+    let imported = store.import(remote, change).await;
+    let is_straight = match imported {
+        Ok(()) => store.commits(change).await?.iter().all(|commit| commit.parents.len() < 2),
+        Err(hubhand_git::Error::DamagedChange(_)) => false,
+        Err(error) => return Err(error.into()),
+    };
+    if is_straight {
+        return Ok(change.clone());
+    }
+    let tip = store.fetch_branch(remote, base_branch).await?.unwrap_or_else(|| change.base.clone());
+    // This fetches both histories back to where they part, which is all that such a merge builds on.
+    store.merge_base(remote, &tip, &change.base).await?;
+    store.import(remote, change).await?;
+    let commits = store.commits(change).await?;
+    let merges = commits.iter().rev().filter(|commit| commit.parents.len() > 1);
+    for parent in merges.flat_map(|merge| &merge.parents) {
+        if store.is_ancestor(parent, &tip).await?
+            && !store.is_ancestor(parent, &change.base).await?
+        {
+            return Ok(store.change(&change.base, &change.head, Some(parent)).await?);
+        }
+    }
+    Ok(change.clone())
 }
 
 /// Refuses secrets and files that belong in LFS. Returns the size of the commit's own patch.

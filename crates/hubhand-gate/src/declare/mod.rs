@@ -20,7 +20,8 @@ use serde_json::{Map, Value};
 pub(crate) type Values = Map<String, Value>;
 
 /// Other spellings that real files use. One applies only where its target is declared.
-const ALIASES: [(&str, &str); 6] = [
+const ALIASES: [(&str, &str); 7] = [
+    ("title_prefix", "required_title_prefix"),
     ("pr", "item_number"),
     ("pr_number", "item_number"),
     ("assignee", "assignees"),
@@ -228,7 +229,10 @@ pub(crate) fn same_name(left: &str, right: &str) -> bool {
 pub(crate) fn find<'a>(entries: &'a [Entry], key: &str) -> Option<&'a Entry> {
     let named = |name: &str| entries.iter().find(|entry| same_name(entry.name, name));
     named(key).or_else(|| {
-        ALIASES.iter().find(|(alias, _)| same_name(alias, key)).and_then(|(_, name)| named(name))
+        // Beside any other kind's options, `labels` would more likely be a mistake for `allowed`.
+        let of_push = named("commit_title_suffix").map(|_| ("labels", "required_labels"));
+        let mut aliases = ALIASES.into_iter().chain(of_push);
+        aliases.find(|(alias, _)| same_name(alias, key)).and_then(|(_, name)| named(name))
     })
 }
 

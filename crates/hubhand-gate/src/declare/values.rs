@@ -1,6 +1,7 @@
 //! The types of options and item fields.
 
 use std::ops::Deref;
+use std::str::FromStr;
 use std::time::Duration;
 
 use hubhand_github::Repo;
@@ -16,6 +17,12 @@ fn scalar(value: &Value) -> Option<String> {
         Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
         _ => None,
     }
+}
+
+/// Some models and data tools write every number with a point, as in `7.0`.
+fn whole<T: FromStr>(value: &Value) -> Option<T> {
+    let text = scalar(value)?;
+    text.trim().strip_suffix(".0").unwrap_or(text.trim()).parse().ok()
 }
 
 /// The index of the choice that `value` names.
@@ -108,8 +115,7 @@ impl Leaf for Permit {
 
 impl Leaf for u64 {
     fn parse(value: &Value) -> Result<Self, String> {
-        let number = scalar(value).and_then(|text| text.trim().parse().ok());
-        number
+        whole(value)
             .filter(|number| *number > 0)
             .ok_or_else(|| format!("must be a whole number above 0, not {value}"))
     }
@@ -182,8 +188,7 @@ impl<const MIN: i64, const MAX: i64> Count<MIN, MAX> {
 
 impl<const MIN: i64, const MAX: i64> Leaf for Count<MIN, MAX> {
     fn parse(value: &Value) -> Result<Self, String> {
-        let number = scalar(value).and_then(|text| text.trim().parse().ok());
-        let number = number.filter(|number| (MIN..=MAX).contains(number));
+        let number = whole(value).filter(|number| (MIN..=MAX).contains(number));
         number.map(Self).ok_or_else(|| format!("must be a whole {}, not {value}", Self::label()))
     }
 

@@ -15,10 +15,29 @@ use crate::tool::Schema;
 const SCALES: [&str; 4] = ["priority", "severity", "size", "status"];
 
 declare! {
-    pub(crate) struct AddLabels {
-        choices: Choices,
-        reach: Reach,
+pub(crate) struct AddLabels {
+        labelling: Labelling,
+    }
+}
+
+declare! {
+    /// The options of both label kinds.
+    pub(super) struct Labelling {
+        pub choices: Choices,
+        pub reach: Reach,
         aim: Aim,
+    }
+}
+
+impl Labelling {
+    /// Checks the item's labels, and finds what they are meant for.
+    pub async fn subject(&self, cx: &mut Context<'_>, item: &Item) -> Result<(Repo, Issue), Stop> {
+        self.choices.check("labels", &item.labels)?;
+        let count = item.labels.len();
+        require!(count <= cx.limit, "it names {count} labels, and `max` is {}", cx.limit);
+        let (repo, issue) =
+            self.aim.issue(cx, &item.item_number, &item.repo, On::IssueOrPullRequest).await?;
+        self.reach.check(&issue).map(|()| (repo, issue))
     }
 }
 
@@ -37,25 +56,17 @@ impl Kind for AddLabels {
     type Item = Item;
 
     fn scopes(&self) -> Vec<Scope> {
-        self.reach.scopes()
+        self.labelling.reach.scopes()
     }
 
     fn fit(&self, _: &Gate, schema: &mut Schema) {
-        self.choices.fit(schema, "labels");
+        self.labelling.choices.fit(schema, "labels");
     }
 
     async fn apply(&self, item: Item, cx: &mut Context<'_>) -> Result<(), Stop> {
-        self.choices.check("labels", &item.labels)?;
-        require!(
-            item.labels.len() <= cx.limit,
-            "it names {} labels, and `max` is {}",
-            item.labels.len(),
-            cx.limit
-        );
-        let (repo, issue) =
-            self.aim.issue(cx, &item.item_number, &item.repo, On::IssueOrPullRequest).await?;
-        self.reach.check(&issue)?;
-        let by_policy = self.choices.allowed.as_ref().map_or(&[][..], |allowed| &allowed.patterns);
+        let (repo, issue) = self.labelling.subject(cx, &item).await?;
+        let by_policy =
+            self.labelling.choices.allowed.as_ref().map_or(&[][..], |allowed| &allowed.patterns);
         let labels = existing_labels(cx, &repo, &item.labels, by_policy).await?;
         let labels = without_rivals(cx, &repo, &issue, labels).await?;
         if labels.is_empty() {

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use hubhand_github::Scope;
 use hubhand_github::ops::{HideReason, LocateComment, MinimizeComment};
 
-use super::shared::Repos;
+use super::shared::{RepoField, Repos};
 use super::{Info, Kind};
 use crate::Gate;
 use crate::context::{Context, Stop, require};
@@ -50,6 +50,7 @@ declare! {
         /// Its node id
         comment_id: Word<256>,
         reason: Option<Reason>,
+        _repo: RepoField,
     }
 }
 

@@ -4,19 +4,17 @@ use async_trait::async_trait;
 use hubhand_github::Scope;
 use hubhand_github::ops::RemoveLabel;
 
-use super::add_labels::{Item, chosen_by_people};
-use super::shared::{Aim, Choices, On, Reach, has};
+use super::add_labels::{Item, Labelling, chosen_by_people};
+use super::shared::has;
 use super::{Info, Kind};
 use crate::Gate;
-use crate::context::{Context, Stop, require};
+use crate::context::{Context, Stop};
 use crate::declare::declare;
 use crate::tool::Schema;
 
 declare! {
     pub(crate) struct RemoveLabels {
-        choices: Choices,
-        reach: Reach,
-        aim: Aim,
+        labelling: Labelling,
     }
 }
 
@@ -26,31 +24,22 @@ impl Kind for RemoveLabels {
     type Item = Item;
 
     fn scopes(&self) -> Vec<Scope> {
-        self.reach.scopes()
+        self.labelling.reach.scopes()
     }
 
     fn fit(&self, _: &Gate, schema: &mut Schema) {
-        self.choices.fit(schema, "labels");
+        self.labelling.choices.fit(schema, "labels");
     }
 
     async fn apply(&self, item: Item, cx: &mut Context<'_>) -> Result<(), Stop> {
-        self.choices.check("labels", &item.labels)?;
-        require!(
-            item.labels.len() <= cx.limit,
-            "it names {} labels, and `max` is {}",
-            item.labels.len(),
-            cx.limit
-        );
-        let (repo, issue) =
-            self.aim.issue(cx, &item.item_number, &item.repo, On::IssueOrPullRequest).await?;
-        self.reach.check(&issue)?;
+        let (repo, issue) = self.labelling.subject(cx, &item).await?;
         let named: Vec<String> = item.labels.into_iter().map(|label| label.0).collect();
         let present: Vec<&String> =
             issue.labels.iter().filter(|label| has(&named, label)).collect();
         if present.is_empty() {
             return Err(Stop::Skipped(format!("#{} has none of these labels", issue.number)));
         }
-        if self.choices.allowed.is_none() {
+        if self.labelling.choices.allowed.is_none() {
             let chosen = chosen_by_people(cx, &repo, issue.number).await?;
             if let Some(label) = present.iter().find(|label| has(&chosen, label)) {
                 return Err(Stop::Refused(format!(

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use hubhand_github::Scope;
 use hubhand_github::ops::{LocateReviewThread, ResolveReviewThread};
 
-use super::shared::Aim;
+use super::shared::{Aim, RepoField};
 use super::{Info, Kind};
 use crate::context::{Context, Stop};
 use crate::declare::{Reference, Which, Word, declare};
@@ -20,6 +20,7 @@ declare! {
     pub(crate) struct Item {
         /// Its node id
         thread_id: Word<256>,
+        _repo: RepoField,
     }
 }
 

@@ -87,12 +87,19 @@ impl PolicyFile {
             })?;
 
         let memory = file.tools.and_then(|tools| tools.comment_memory);
-        let mut policy = match (file.safe_outputs, &memory) {
-            (Some(policy), _) => policy,
-            (None, Some(_)) => {
-                Policy::deserialize(Value::Null).map_err(|error| PolicyError(error.to_string()))?
-            }
-            (None, None) => return Err(missing(path, yaml)),
+        let mut policy = match file.safe_outputs {
+            Some(policy) => policy,
+            None => match mistyped(path, yaml) {
+                Some(error) => return Err(error),
+                None if memory.is_some() => Policy::deserialize(Value::Null)
+                    .map_err(|error| PolicyError(error.to_string()))?,
+                None => {
+                    return Err(PolicyError(format!(
+                        "{} has no `safe-outputs:` key; add one that lists the kinds of output to allow",
+                        path.display()
+                    )));
+                }
+            },
         };
         policy.values.extend(memory.map(|Memory(options)| ("comment-memory".into(), options)));
 
@@ -108,16 +115,12 @@ impl PolicyFile {
     }
 }
 
-fn missing(path: &Path, yaml: &str) -> PolicyError {
-    let near_miss = yaml.lines().zip(1..).find_map(|(line, number)| {
+/// The key that was meant to be `safe-outputs`, if there is one.
+fn mistyped(path: &Path, yaml: &str) -> Option<PolicyError> {
+    yaml.lines().zip(1..).find_map(|(line, number)| {
         let key = line.split_once(':')?.0;
         let meant = hubhand_text::near_miss(key, ["safe-outputs"])?;
-        Some(format!("{}:{number}: unknown key `{key}`; did you mean `{meant}`?", path.display()))
-    });
-    PolicyError(near_miss.unwrap_or_else(|| {
-        format!(
-            "{} has no `safe-outputs:` key; add one that lists the kinds of output to allow",
-            path.display()
-        )
-    }))
+        let place = path.display();
+        Some(PolicyError(format!("{place}:{number}: unknown key `{key}`; did you mean `{meant}`?")))
+    })
 }

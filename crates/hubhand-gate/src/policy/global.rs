@@ -110,7 +110,7 @@ declare! {
         pub allow_context: bool = true,
         /// Further logins, or `org/team` names.
         pub allowed: Vec<String>,
-        /// Teams whose members are allowed, as `org/team` or `team`.
+        /// Teams whose members are allowed, as `org/team` or `team`. The Actions token cannot list them.
         pub allowed_teams: Vec<String>,
         /// The most names that one text may notify.
         pub max: Count<0> = 50,
