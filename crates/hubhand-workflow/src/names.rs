@@ -12,6 +12,8 @@ pub const BASE_URL: &str = "HUBHAND_BASE_URL";
 pub const TEMP_FOLDER: &str = "HUBHAND_TEMP_FOLDER";
 /// The `job` context as JSON, which tells a called workflow which repository it is from.
 pub const JOB: &str = "HUBHAND_JOB";
+/// The job's own token, where `GITHUB_TOKEN` may be another.
+pub const JOB_TOKEN: &str = "HUBHAND_JOB_TOKEN";
 /// How the agent's job ended.
 pub const AGENT_RESULT: &str = "HUBHAND_AGENT_RESULT";
 /// What the first job began and the applying job must end.

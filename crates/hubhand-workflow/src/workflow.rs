@@ -99,8 +99,14 @@ impl Workflow {
         };
         // A shared file's inputs have no values until it is imported, so it is checked as part of its importers.
         let has_trigger = front.get("on").is_some();
-        if !has_trigger && (front.get("import-schema").is_some() || front.get("inputs").is_some()) {
-            return Loaded::default();
+        if !has_trigger {
+            reading.warn(
+                &nowhere,
+                "the file has no `on:`, so it never runs by itself; a workflow can import it",
+            );
+            if front.get("import-schema").is_some() || front.get("inputs").is_some() {
+                return Loaded { findings: reading.findings.take(), ..Loaded::default() };
+            }
         }
         let mut importer = Importer::new(files, &reading);
         importer.add(Part { source, front, body, inputs: Map::new() }, None);

@@ -77,11 +77,11 @@ fn compile(source: &str) -> Result<Vec<String>> {
     let workflows = folder.path().join(".github/workflows");
     fs::create_dir_all(&workflows)?;
     fs::write(folder.path().join(FILE), source)?;
-    project::run(
-        Command::new(project::hubhand()?)
-            .args(["compile", "--action-ref", ACTION])
-            .current_dir(&folder),
-    )?;
+    let compiled = Command::new(project::hubhand()?)
+        .args(["compile", "--action-ref", ACTION])
+        .current_dir(&folder)
+        .output()?;
+    ensure!(compiled.status.success(), "{}", String::from_utf8_lossy(&compiled.stderr));
     Ok(["chore.lock.yml", "agentics-maintenance.yml"]
         .iter()
         .filter_map(|name| fs::read_to_string(workflows.join(name)).ok())

@@ -44,7 +44,7 @@ impl WorkflowRun {
             attempts.push(("take the label off", self.remove_label(trigger).await));
         }
         if self.workflow.status_comment().contains(&subject) {
-            let receipt = self.gate(run)?.announce_start().await;
+            let receipt = self.own_gate(run)?.announce_start().await;
             started.push(COMMENT);
             admission.warnings.extend(receipt.is_failure().then(|| receipt.to_string()));
             let id = receipt

@@ -88,8 +88,18 @@ impl WorkflowRun {
     }
 
     /// Runs the agent in `workspace`. A failure is in the record, and whatever was queued before it is handed over.
-    pub async fn work(&self, settings: Settings, workspace: &Path) -> (Record, Handover) {
-        let run = Run::new(settings, self.host.clone());
+    pub async fn work(&self, mut settings: Settings, workspace: &Path) -> (Record, Handover) {
+        // Prompts tell the agent to commit and merge, which git refuses to somebody with no name.
+        let (mut host, Identity { name, email }) = (self.host.clone(), self.author());
+        for role in ["AUTHOR", "COMMITTER"] {
+            let variables = [
+                (format!("GIT_{role}_NAME"), name.clone()),
+                (format!("GIT_{role}_EMAIL"), email.clone()),
+            ];
+            settings.shell_env.extend(variables.iter().map(|(name, _)| name.clone()));
+            host.environment.extend(variables);
+        }
+        let run = Run::new(settings, host);
         run.update(|record| {
             (record.mode, record.instruction) = (Mode::Agent, Some(self.workflow.name.clone()))
         });
@@ -139,11 +149,7 @@ impl WorkflowRun {
         let gate = Arc::new(self.gate(self.gate_run())?);
         let root = workspace.join(&workflow.checkouts.folder);
         let preparing = async {
-            tokio::try_join!(
-                self.ground(run, &root),
-                self.recall(&gate, &temp),
-                self.reading_tools(run)
-            )
+            tokio::try_join!(self.ground(run, &root), self.recall(&temp), self.reading_tools(run))
         };
         let ((ground, guidance), memories, reads) = run.unless_cancelled(preparing).await?;
 
@@ -162,7 +168,7 @@ impl WorkflowRun {
             protected: run.settings.protected_paths.clone(),
             readable: ground.iter().flat_map(|ground| ground.worktree.object_folders()).collect(),
             folders: folders.clone(),
-            commands: tools::commands(workflow, &run.settings.denied_commands),
+            commands: tools::commands(workflow, &run.settings),
             ..Site::default()
         };
         let workshop = if site.commands.is_some() {
@@ -184,7 +190,7 @@ impl WorkflowRun {
             Arc::new(Bench { run: run.clone(), workshop, ground, folders, author: self.author() });
 
         let (recorder, queue, memories) = (
-            Arc::new(Recorder::new(gate, Some(bench.as_workspace()))),
+            Arc::new(Recorder::new(gate, Some(bench.clone()))),
             custom::Queue::default(),
             Arc::new(memories),
         );

@@ -44,15 +44,20 @@ impl WorkflowRun {
                 ..Receipt::default()
             });
         }
-        let gate =
-            self.gate(hubhand_gate::Run { model: handover.model.take(), ..self.gate_run() })?;
+        let run = hubhand_gate::Run { model: handover.model.take(), ..self.gate_run() };
+        let (gate, own_gate) = (self.gate(run.clone())?, self.own_gate(run)?);
         let mut proposals =
             handover.proposals.take().unwrap_or_else(|| Proposals::new(Vec::new(), None));
         let custom: Vec<_> = proposals
             .items
             .extract_if(.., |item| self.custom_output(&item.kind).is_some())
             .collect();
+        let notes = proposals
+            .items
+            .extract_if(.., |item| item.kind.replace('-', "_") == "comment_memory")
+            .collect();
         let mut receipts = gate.apply(&proposals).await;
+        receipts.extend(own_gate.apply(&Proposals::new(notes, None)).await);
         for item in custom {
             let preview = self.executor.is_staged().then(|| {
                 code_block(
@@ -79,7 +84,7 @@ impl WorkflowRun {
             chores.extend(gate.report_failure(failure, &receipts).await);
         }
         if has_comment {
-            chores.push(gate.announce_end(failure, &receipts).await);
+            chores.push(own_gate.announce_end(failure, &receipts).await);
         }
         receipts.extend(chores);
         Ok(Applied { summary: gate.summary(&receipts), receipts })

@@ -2,7 +2,6 @@
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -211,10 +210,6 @@ impl Bench {
         Ok(Some(patch).filter(|patch| {
             !patch.is_empty() && self.run.host.secrets.scan(patch) != Some(Leak::Known)
         }))
-    }
-
-    pub fn as_workspace(self: &Arc<Self>) -> Arc<dyn hubhand_gate::Workspace> {
-        self.clone()
     }
 }
 

@@ -92,6 +92,15 @@ pub fn examine(loaded: &mut Loaded) {
             "`web-fetch` reaches only the hosts under `network.allowed`, which names none",
         ));
     }
+    if workflow
+        .policy
+        .kinds()
+        .get("comment-memory")
+        .is_some_and(|options| options.keys().any(|key| key.starts_with("github-")))
+    {
+        let problem = "`comment-memory` is kept with the job's own token, since the agent's job must know its comments again";
+        findings.warnings.push(workflow.blame(&["tools", "comment-memory"], problem));
+    }
     if !findings.errors.is_empty() {
         loaded.workflow = None;
     }

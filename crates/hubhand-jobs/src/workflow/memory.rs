@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use hubhand_gate::{Gate, Outcome, PathSet, Receipt, Recorder, WriteError};
+use hubhand_gate::{Outcome, PathSet, Receipt, Recorder, WriteError};
 use hubhand_git::{FileChange, Identity, Mode, Oid, PushMode, Store};
 use hubhand_text::{Leak, Secrets, code_span};
 use hubhand_workflow::RepoMemory;
@@ -41,7 +41,7 @@ pub(super) struct Memories {
 
 impl WorkflowRun {
     /// Lays every memory out in the temp folder.
-    pub(super) async fn recall(&self, gate: &Gate, folder: &TempFolder) -> Result<Memories> {
+    pub(super) async fn recall(&self, folder: &TempFolder) -> Result<Memories> {
         let (tools, secrets) = (&self.workflow.tools, self.host.secrets.clone());
         let mut memories = Memories {
             on_branches: Vec::new(),
@@ -83,6 +83,7 @@ impl WorkflowRun {
             memories.in_cache.push((path, memory.extensions.clone()));
         }
         if self.workflow.policy.kinds().contains_key(COMMENT_FOLDER) {
+            let gate = self.own_gate(self.gate_run())?;
             let texts: Texts = gate
                 .memories()
                 .await

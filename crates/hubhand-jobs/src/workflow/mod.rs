@@ -22,9 +22,9 @@ mod trial;
 
 use hubhand_gate::{Executor, Gate};
 use hubhand_github::event::Event;
-use hubhand_github::{Client, Read, Repo};
-use hubhand_workflow::Workflow;
-use serde_json::Value;
+use hubhand_github::{Client, Read, Repo, Token};
+use hubhand_workflow::{Workflow, names};
+use serde_json::{Value, json};
 
 pub use self::admit::Admission;
 pub use self::apply::Applied;
@@ -137,6 +137,27 @@ impl WorkflowRun {
         let policy = self.workflow.policy.resolve(environment).map_err(misconfigured)?;
         let gate = Gate::new(&policy, run, self.executor.clone()).map_err(misconfigured)?;
         let gate = gate.with_credentials(&policy, environment);
+        Ok(if self.offline { gate.offline() } else { gate })
+    }
+
+    /// The same gate, writing as the job itself. One job must know again what another has written, the status comment
+    /// and the comments' memory, and only this identity is in all of them.
+    fn own_gate(&self, run: hubhand_gate::Run) -> Result<Gate> {
+        let mut policy =
+            json!(self.workflow.policy.resolve(&self.host.environment).map_err(misconfigured)?);
+        for pointer in ["", "/comment-memory"] {
+            if let Some(Value::Object(options)) = policy.pointer_mut(pointer) {
+                options.retain(|key, _| !["github-token", "github-app"].contains(&key.as_str()));
+            }
+        }
+        let policy = serde_json::from_value(policy).map_err(misconfigured)?;
+        let client = self.executor.client();
+        let client = self
+            .variable(names::JOB_TOKEN)
+            .map_or_else(|| client.clone(), |token| client.with_token(Token::fixed(token)));
+        let executor =
+            Executor::new(client, self.host.secrets.clone()).staged(self.executor.is_staged());
+        let gate = Gate::new(&policy, run, executor).map_err(misconfigured)?;
         Ok(if self.offline { gate.offline() } else { gate })
     }
 }

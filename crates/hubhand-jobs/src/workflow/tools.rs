@@ -13,15 +13,16 @@ use hubhand_workflow::{GitHubTools, Workflow};
 use serde_json::Value;
 
 use super::{WorkflowRun, fetch};
-use crate::Run;
 use crate::error::Result;
+use crate::{Run, Settings};
 
 /// What an agent needs to prepare commits, whatever else its list allows.
 const GIT_COMMANDS: &str = "add branch checkout commit diff log merge restore rm status switch";
 
 /// The commands that may run, or `None` for no shell at all.
-pub(super) fn commands(workflow: &Workflow, denied: &[String]) -> Option<CommandLists> {
-    let mut allowed = workflow.tools.commands.clone();
+pub(super) fn commands(workflow: &Workflow, settings: &Settings) -> Option<CommandLists> {
+    let typed = Some(&settings.allowed_commands).filter(|typed| !typed.is_empty());
+    let mut allowed = typed.unwrap_or(&workflow.tools.commands).clone();
     if allowed.is_empty() {
         return None;
     }
@@ -31,7 +32,7 @@ pub(super) fn commands(workflow: &Workflow, denied: &[String]) -> Option<Command
             .filter(|_| workflow.changes_code())
             .map(|word| format!("git {word}")),
     );
-    Some(CommandLists::for_workflow(&allowed, denied))
+    Some(CommandLists::for_workflow(&allowed, &settings.denied_commands))
 }
 
 /// The reads under the names of GitHub's own MCP server, and a warning for each that hubhand lacks.

@@ -246,7 +246,8 @@ impl Compiler<'_> {
             .admit_token
             .clone()
             .unwrap_or_else(|| wrapped("github.token").into());
-        self.phase(Phase::Admit, "admit", token, Object::new())
+        let env = self.workflow.layout.admit_token.is_some().then(job_token);
+        self.phase(Phase::Admit, "admit", token, env.into_iter().collect())
     }
 
     fn first(&self) -> Object {
@@ -430,7 +431,7 @@ impl Compiler<'_> {
         }
         let steps_add_items = json!(layout.post_steps).to_string().contains(names::ITEMS_VARIABLE);
         let has_work = if steps_add_items {
-            format!("{ARTIFACT} != ''")
+            format!("needs.agent.result == 'success' && {ARTIFACT} != ''")
         } else {
             "needs.agent.outputs.apply == 'true'".to_owned()
         };
@@ -443,11 +444,15 @@ impl Compiler<'_> {
             );
             [
                 "always()".to_owned(),
-                format!("{has_work} || needs.pre_activation.outputs.started != ''"),
+                format!("{has_work} || {ADMITTED} && needs.pre_activation.outputs.started != ''"),
             ]
         } else {
             ["cancelled() == false".to_owned(), has_work]
         };
+        env.extend(
+            (self.finishes() || workflow.policy.kinds().contains_key("comment-memory"))
+                .then(job_token),
+        );
         if workflow.changes_code() {
             env.insert(
                 "GH_AW_CI_TRIGGER_TOKEN".to_owned(),
@@ -561,6 +566,10 @@ impl Compiler<'_> {
 fn with_steps(mut job: Object, steps: Vec<Object>) -> Object {
     job.extend((!steps.is_empty()).then(|| ("steps".to_owned(), json!(steps))));
     job
+}
+
+fn job_token() -> (String, Value) {
+    (names::JOB_TOKEN.to_owned(), wrapped("github.token").into())
 }
 
 fn handover_folder() -> String {

@@ -156,3 +156,12 @@ fn imports_add_to_the_workflow_and_its_own_word_wins() {
     let lock = compiled(load_with(own, &[("shared.md", shared)]));
     assert!(lock.find("run: first").unwrap() < lock.find("run: second").unwrap());
 }
+
+#[test]
+fn a_file_with_no_trigger_is_shared_and_says_so() {
+    for text in ["", "---\ntools: { edit: true }\n---\nShared."] {
+        let loaded = load_with(text, &[]);
+        assert!(loaded.workflow.is_none() && loaded.findings.errors.is_empty());
+        assert!(loaded.findings.warnings[0].message.contains("has no `on:`"));
+    }
+}

@@ -164,7 +164,8 @@ async fn agent(environment: &Environment) -> anyhow::Result<ExitCode> {
     )?;
     match &whole.failure {
         Some(failure) => tell_runner("error", failure),
-        None => say(&format!("Done. Outputs: {}.", Vec::from_iter(whole.kinds()).join(", "))),
+        None if whole.kinds().is_empty() => say("Done, with no output."),
+        None => say(&format!("Done. Queued: {}.", Vec::from_iter(whole.kinds()).join(", "))),
     }
     Ok(ExitCode::from(u8::from(record.status == Status::Failed)))
 }

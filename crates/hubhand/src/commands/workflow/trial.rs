@@ -15,7 +15,7 @@ use crate::repository::RepoArgs;
 #[command(next_help_heading = "Workflow files")]
 pub(crate) struct TrialArgs {
     /// Run a workflow file in a copy of this checkout, and show its outputs; TASK stands for the triggering comment
-    #[arg(long, value_name = "FILE", conflicts_with = "preset")]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["preset", "GuardArgs"])]
     workflow: Option<PathBuf>,
     /// Write the workflow's outputs to GitHub
     #[arg(long, requires = "workflow", conflicts_with = "dry_run")]

@@ -119,7 +119,7 @@ fn an_issue_is_locked_while_the_agent_works_even_if_that_fails() {
     });
     let event = scene.repo.thread_event(issue, "opened", "maintainer");
     let played = Player::new(&scene, &event).play([while_locked]).ended("failure", "success");
-    assert_has(&played.log, &["It is locked."]);
+    assert_has(&played.log, &["It is locked"]);
     assert!(!scene.repo.issue(issue).locked);
 }
 

@@ -129,3 +129,34 @@ fn a_job_of_the_authors_gets_its_items_checked_and_cleaned() {
     assert_has(&results(&scene).join("\n"), &["`room` cannot be `all`", "`max` is 1"]);
     assert_has(&played.log, &[r#"{"items":[{"type":"tell_team","text":"Hi there","room":"dev"}]"#]);
 }
+
+#[test]
+fn outputs_go_out_under_the_policys_token_and_what_spans_jobs_under_their_own() {
+    let outputs = "safe-outputs:\n  github-token: ${{ secrets.WRITER }}\n  create-issue:\n  add-labels: { allowed: [bug] }";
+    let scene = repository(
+        &format!(
+            "on: /report\npermissions: read-all\ntools: {{ comment-memory: true }}\n{outputs}"
+        ),
+        "Report.",
+    );
+    let issue = issue(&scene);
+    for note in ["first", "second"] {
+        let event = says(&scene, issue, "maintainer", "/report");
+        let player = Player::new(&scene, &event)
+            .term("secrets.WRITER", &scene.github.personal_token("maintainer"));
+        let remember = shell(&format!(
+            "printf ' {note}' >> {}/comment-memory/default.md",
+            player.temp_folder()
+        ));
+        let script = [remember, Step::call("add_labels", json!({ "labels": ["urgent"] }))];
+        player.play(script.into_iter().chain(report())).ended("success", "success");
+    }
+    assert_has(&results(&scene)[1], &["Not queued"]);
+    assert_eq!(scene.repo.issue(2).author, "maintainer");
+    let comments = our_comments(&scene, issue);
+    assert_eq!(
+        comments.iter().map(|body| body.contains("has finished")).collect::<Vec<_>>(),
+        [true, false, true]
+    );
+    assert_has(&comments[1], &["first second"]);
+}

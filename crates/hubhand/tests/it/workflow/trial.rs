@@ -79,7 +79,7 @@ fn flags_stand_for_the_event() {
         run(&job, &["--on", "1", "--input", "length=briefly", "--apply", "/ask why"]);
     assert_eq!(code, Some(0), "{shown}");
     assert_has(&first_message(&scene), &["The greeting is misspelt: /ask why kindly briefly"]);
-    assert_has(&sticky(&scene, 1), &["Because."]);
+    assert_has(&scene.repo.comments(1)[0].body, &["Because."]);
 
     let (code, shown) = run(&job, &["--input", "size=1"]);
     assert_eq!(code, Some(2));
@@ -92,4 +92,29 @@ fn a_faulty_file_stops_before_the_model() {
     let (code, shown) = run(&clone(&scene, "---\non: daily\ntols:\n---\nLook."), &[]);
     assert_eq!((code, scene.model.requests().len()), (Some(2), 0));
     assert_has(&shown, &["chore.md:3:1", "did you mean `tools`?"]);
+}
+
+#[test]
+fn flags_win_over_the_file_and_no_token_is_needed() {
+    let scene = scene();
+    let job = clone(
+        &scene,
+        "---\non: daily\nmodel: claude-opus-4-5\nsafe-outputs:\n  create-issue:\n---\nLook.",
+    )
+    .env("GITHUB_TOKEN", "");
+    scene.model.extend([
+        shell("cat greeting.txt"),
+        Step::call(
+            "create_issue",
+            json!({ "title": "Seen", "body": "The greeting is misspelt here." }),
+        ),
+        done(),
+    ]);
+    let (code, shown) = run(&job, &["--model", "claude-haiku-4-5", "--allowed-commands", "ls"]);
+    assert_eq!(
+        (code, scene.model.requests()[0].model.as_str(), scene.github.requests().len()),
+        (Some(0), "claude-haiku-4-5", 0),
+        "{shown}"
+    );
+    assert_has(&shown, &["`cat` is not allowed", "Staged: create_issue"]);
 }
