@@ -289,8 +289,8 @@ runs:
         INPUT_MCP_SANDBOX_NETWORK: ${{ inputs.mcp_sandbox_network }}
         # end generated variables
 
-    - name: End the comment of a killed run
-      if: always() && steps.run.outputs.run_folder != '' && steps.run.outputs.status == ''
+    - name: End the comment of a run that could not
+      if: always() && steps.run.outputs.run_folder != '' && (cancelled() || steps.run.outcome != 'success')
       shell: bash
       run: exec "$HUBHAND" action --after-kill "$RUN_FOLDER"
       env:
