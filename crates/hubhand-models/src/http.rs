@@ -21,10 +21,13 @@ impl Connection {
         Self { endpoint, client: OnceLock::new() }
     }
 
+    pub fn client(&self) -> &Result<Client, String> {
+        self.client.get_or_init(|| self.build_client().map_err(|it| causes(&it)))
+    }
+
     /// Posts JSON, and returns the reply if its status is a success.
     pub async fn post(&self, mut headers: HeaderMap, body: Vec<u8>) -> Result<Response, Failure> {
-        let client = self.client.get_or_init(|| self.build_client().map_err(|it| causes(&it)));
-        let client = client.as_ref().map_err(|cause| Failure::Unusable(cause.clone()))?;
+        let client = self.client().as_ref().map_err(|cause| Failure::Unusable(cause.clone()))?;
         let mut request = Request::new(Method::POST, self.endpoint.url.clone());
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         *request.headers_mut() = headers;

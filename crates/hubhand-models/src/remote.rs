@@ -47,10 +47,18 @@ impl Remote {
         effort: Option<ReasoningEffort>,
         patience: Patience,
     ) -> Self {
+        let connection = Arc::new(Connection::new(endpoint));
+        let (provider, early) = (choice.provider, connection.clone());
+        // The catalogue and the root certificates load while the caller prepares its first request.
+        // If no thread can be had, that request loads them.
+        let _ = std::thread::Builder::new().spawn(move || {
+            wire::context_window(provider, &early.endpoint.model);
+            early.client();
+        });
         Self {
             id: choice.to_string(),
-            provider: choice.provider,
-            connection: Arc::new(Connection::new(endpoint)),
+            provider,
+            connection,
             pricing,
             patience,
             effort,

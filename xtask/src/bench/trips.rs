@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use hubhand_testkit::github::{Exchange, Service};
 use hubhand_testkit::model::Step;
 use hubhand_testkit::runner::Scene;
@@ -15,6 +15,7 @@ use super::{Setup, heading};
 const LATENCY: Duration = Duration::from_millis(50);
 /// Added for the counts. It dwarfs the work between requests, so a round's requests arrive together.
 const LONG_LATENCY: Duration = Duration::from_millis(600);
+const STALL: Duration = Duration::from_mins(1);
 
 #[derive(Clone, Copy)]
 enum Story {
@@ -80,6 +81,14 @@ fn play(setup: &Setup, story: Story, latency: Duration) -> Result<(Stretch, Stre
     for api in ["* /repos/*", "* /user*", "POST /graphql"] {
         scene.github.on(api).always().delay(latency);
     }
+    // No write is answered before the model is asked, so a run that waited for one would stall here.
+    let asked = turns.clone();
+    scene.github.on_write().always().before(move || {
+        let began = Instant::now();
+        while asked.lock().is_ok_and(|turns| turns.is_empty()) && began.elapsed() < STALL {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    });
     let began = Instant::now();
     let finished = job.run();
     let mut requests = scene.github.requests();
@@ -94,8 +103,10 @@ fn play(setup: &Setup, story: Story, latency: Duration) -> Result<(Stretch, Stre
     let (first, last) = (turns[0], turns[turns.len() - 1]);
     let comment = requests.iter().rfind(|it| it.write.is_some() && it.path.contains("/comments"));
     let commented = comment.context("no comment was written")?.at + latency;
+    ensure!(first - began < STALL, "the run waited for a write before it asked the model");
     let stretch = |from: Instant, to: Instant| {
         let answered = requests.iter().filter(|it| it.at >= from && it.at + latency <= to);
+        let answered = answered.filter(|it| it.write.is_none() || to > first);
         Stretch(rounds(answered, latency), to - from)
     };
     Ok((stretch(began, first), stretch(last, commented), requests.len()))

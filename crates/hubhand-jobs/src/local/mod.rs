@@ -63,9 +63,12 @@ impl Run {
 
     async fn work_in_checkout(&self, checkout: &Checkout, folder: &Path, task: Task) -> Result<()> {
         let mut aside = Aside::open(checkout, &self.host.environment)?;
-        let worktree = Worktree::watch(checkout).await?;
-        let mut baseline = Baseline::take(&worktree).await?;
-        let guard = GitGuard::new(checkout).await?;
+        let watched = async {
+            let worktree = Worktree::watch(checkout).await?;
+            Baseline::take(&worktree).await.map(|baseline| (baseline, worktree))
+        };
+        let guarded = async { Ok(GitGuard::new(checkout).await?) };
+        let ((mut baseline, worktree), guard) = tokio::try_join!(watched, guarded)?;
         let credentials = baseline.credentials(self, &checkout.root);
         let credentials: Vec<PathBuf> = credentials.into_iter().map(PathBuf::from).collect();
         let site = Site {
@@ -81,12 +84,15 @@ impl Run {
             read_only: guard.paths(),
             ..Site::default()
         };
-        let workshop = Workshop::open(self, site).await?;
+        let (workshop, mut before) = tokio::try_join!(
+            Workshop::open(self, site),
+            capture::snapshot(&worktree, baseline.entries().cloned())
+        )?;
         if self.settings.setup.is_some() {
             self.unless_cancelled(workshop.set_up(self)).await?;
             baseline = Baseline::take(&worktree).await?;
+            before = capture::snapshot(&worktree, baseline.entries().cloned()).await?;
         }
-        let before = capture::snapshot(&worktree, baseline.entries().cloned()).await?;
         if self.record().sandbox == Some(Level::Confined) {
             aside.take(&credentials)?;
         }
