@@ -82,7 +82,7 @@ impl Trial<'_> {
     }
 
     /// A run that no thread started, in the other repository if the kind can reach across.
-    fn from_afar(&self) -> Run {
+    fn distant_run(&self) -> Run {
         let run = self.world.run("1", 0);
         if self.has("target-repo") {
             Run { repo: "acme/other".parse().unwrap(), ..run }
@@ -136,7 +136,7 @@ impl Trial<'_> {
         self.expect(
             options,
             json!({}),
-            self.from_afar(),
+            self.distant_run(),
             &shows,
             &["sent by GITHUB_TOKEN", footer],
         )
@@ -153,7 +153,7 @@ impl Trial<'_> {
         let fields = merged(&self.naming(self.table.trigger), &repo);
         let mut shows: Vec<&str> = self.table.shows.iter().map(String::as_str).collect();
         shows.push("sent by APP: DELETE /installation/token");
-        self.expect(options, fields, self.from_afar(), &shows, &["sent by GITHUB_TOKEN"]).await;
+        self.expect(options, fields, self.distant_run(), &shows, &["sent by GITHUB_TOKEN"]).await;
     }
 }
 
