@@ -1,6 +1,6 @@
 //! The checkout of a workflow's agent, and how its working tree becomes commits.
 
-use std::io::Read;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -121,9 +121,19 @@ impl WorkflowRun {
             &branch,
             &known.iter().map(|(name, commit)| (name.as_str(), commit)).collect::<Vec<_>>(),
         )?;
+        name_origin(&checkout.root, remote.url()).map_err(hubhand_git::Error::from)?;
         let baseline = Baseline::take(&worktree).await?;
         Ok((Some(Ground { worktree, start, baseline, situation }), guidance))
     }
+}
+
+/// Without a remote, `git switch BRANCH` does not find `origin/BRANCH`.
+fn name_origin(root: &Path, url: &str) -> std::io::Result<()> {
+    let mut config = std::fs::File::options().append(true).open(root.join(".git/config"))?;
+    writeln!(
+        config,
+        "[remote \"origin\"]\nurl = {url}\nfetch = +refs/heads/*:refs/remotes/origin/*"
+    )
 }
 
 impl Bench {
