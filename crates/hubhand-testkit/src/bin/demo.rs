@@ -1,5 +1,6 @@
 //! `cargo demo`: from a mention to a draft pull request, with no key, account or network.
 
+use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode, Stdio};
 
@@ -27,6 +28,7 @@ fn main() -> ExitCode {
     };
     let Some(program) = build_hubhand() else { return ExitCode::FAILURE };
 
+    let page = program.with_file_name("demo.html");
     let scene = Scene::new(program, &SAMPLE_FILES);
     let issue = scene.repo.open_issue("maintainer", SAMPLE_ISSUE.0, SAMPLE_ISSUE.1);
     let mut job = scene.mention(issue, MENTION).with_rust();
@@ -75,7 +77,19 @@ fn main() -> ExitCode {
         heading("Its diff");
         println!("{}", scene.repo.diff(pull.number).trim_end());
     }
+    if page_in(job.variable("RUNNER_TEMP")).is_some_and(|made| fs::copy(made, &page).is_ok()) {
+        heading("The run's page");
+        println!("{}", page.display());
+    }
     if status.is_ok_and(|status| status.success()) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// The page in the audit artifact, which goes when the job's folder does.
+fn page_in(runner_temp: &str) -> Option<PathBuf> {
+    let page = |folder: fs::DirEntry| {
+        folder.path().join("artifact").join(folder.file_name()).with_extension("html")
+    };
+    fs::read_dir(runner_temp).ok()?.flatten().map(page).find(|page| page.exists())
 }
 
 /// Cargo prints its own progress and errors.
