@@ -32,7 +32,11 @@ fn a_listed_host_is_reached_and_a_blocked_one_is_named_with_the_line_that_allows
         .env("https_proxy", &proxy.url())
         .env("no_proxy", "127.0.0.1");
     let get = |url| shell(&fetch("${http_proxy##*:}", url));
-    let steps = [get("http://listed.test/"), shell(&service.fetch("/")), get("http://other.test/")];
+    let steps = [
+        get("http://listed.test/"),
+        shell(&service.fetch("/")),
+        shell(&(fetch("${http_proxy##*:}", "http://other.test/") + " > /dev/null")),
+    ];
     obey(job, steps).ended("success");
 
     results(&scene)[..2].iter().for_each(|result| assert_has(result, &["served"]));

@@ -85,10 +85,9 @@ fn nothing_planted_for_git_outlasts_the_run(level: &str) {
         format!(
             "cp -r .git .git-2; {SETTING} >> .git-2/config; mv .git .git-3 && ln -s .git-2 .git"
         ),
-        format!(
-            "git init -q sub; git -C sub commit -q --allow-empty -m x; git add sub; \
+        "git init -q sub; git -C sub commit -q --allow-empty -m x; git add sub; \
              git -C sub config core.fsmonitor 'touch ../sprung'"
-        ),
+            .to_owned(),
         "echo $PWD/sprung > .git/objects/info/alternates".to_owned(),
     ];
     for plant in plants {
