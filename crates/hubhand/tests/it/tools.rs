@@ -213,6 +213,18 @@ fn a_preset_works_outside_a_checkout_and_writes_only_with_approval() {
 }
 
 #[test]
+fn a_write_that_nobody_could_be_asked_about_exits_with_one() {
+    let shell = Shell::new();
+    for (flags, code) in [(&[][..], 1), (&["--dry-run"], 0), (&["--yes"], 0)] {
+        let read = Step::call("getIssue", json!({ "issueNumber": 1 }));
+        shell.scene.model.extend([read, Step::call("addLabels", bug()), Step::say("Finished.")]);
+        let ran = shell.run(&[&["run", "--preset", "issue-triage", "label it"], flags].concat());
+        let is_explained = ran.err.contains("error: A write to GitHub was not sent");
+        assert_eq!((ran.code, is_explained), (Some(code), code == 1), "{}", ran.err);
+    }
+}
+
+#[test]
 fn auto_starts_under_five_kilobytes_and_the_judges_verdict_is_shown_either_way() {
     let shell = Shell::new();
     let tools: Vec<Value> = serde_json::from_str(&shell.run(&["tools", "--json"]).out).unwrap();

@@ -8,8 +8,9 @@ use hubhand_jobs::Run;
 use hubhand_models::ModelChoice;
 use hubhand_tools::{Evaluator, Judge, Toolbox, pick_tools};
 
+use super::context;
 use super::flags::{GuardArgs, presets};
-use super::{context, person};
+use super::prompt::person_behind;
 use crate::Environment;
 use crate::console::{job_error, usage};
 use crate::repository::RepoArgs;
@@ -74,7 +75,7 @@ impl PresetArgs {
                 environment,
             )
             .await?;
-        let mut guard = guard.with_rules(rules).asking(person(self.yes, true));
+        let mut guard = guard.with_rules(rules).asking(person_behind(run, self.yes));
         if !self.yes {
             guard = guard.judged_by(Arc::new(Judge::new(evaluator.clone(), instruction)));
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use hubhand_gate::approval::{Approver, Decision, Pending};
+use hubhand_jobs::Run;
 
 use crate::console::say;
 
@@ -14,6 +15,30 @@ const SCREENFUL: usize = 15;
 /// Whoever answers for the user. With `more_follow`, they can approve a tool for the rest of the run.
 pub(crate) fn person(yes: bool, more_follow: bool) -> Arc<dyn Approver> {
     Arc::new(Terminal { yes, more_follow })
+}
+
+/// The same for an agent, whose run counts as refused once a write is dropped because nobody could be asked.
+pub(super) fn person_behind(run: &Run, yes: bool) -> Arc<dyn Approver> {
+    if yes || can_ask() { person(yes, true) } else { Arc::new(Unattended(run.clone())) }
+}
+
+fn can_ask() -> bool {
+    stdin().is_terminal() && stderr().is_terminal()
+}
+
+struct Unattended(Run);
+
+#[async_trait]
+impl Approver for Unattended {
+    async fn decide(&self, pending: &Pending) -> Decision {
+        let reason = format!(
+            "A write to GitHub was not sent, since there is no terminal to ask at. \
+             Pass --yes or --approval {}=allow, or --dry-run to preview.",
+            pending.tool
+        );
+        self.0.update(|record| record.refuse(reason));
+        person(false, true).decide(pending).await
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -28,7 +53,7 @@ impl Approver for Terminal {
         if self.yes {
             return Decision::Yes;
         }
-        if !stdin().is_terminal() || !stderr().is_terminal() {
+        if !can_ask() {
             pending.remark.iter().for_each(|remark| say(remark));
             let per_tool = if self.more_follow {
                 format!(" or --approval {}=allow", pending.tool)
