@@ -24,6 +24,9 @@ const BYPRODUCT_TAGS: [&str; 3] = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt
 
 pub(crate) const PROTECTED: &str = "protected";
 pub(crate) const BYPRODUCT: &str = "build or test output";
+const IN_LFS: &str = "belongs in Git LFS, which hubhand does not upload to";
+const OF_AN_EARLIER_STEP: &str = "was untracked or modified before the run";
+const EDITED_AFTER_A_STEP: &str = "edited, but was untracked or modified before the run";
 const IGNORED: &str = "ignored by git";
 const TOO_LARGE: &str = "a new file over 1 MB";
 
@@ -37,6 +40,14 @@ pub(crate) struct Captured {
     /// The same, with those of the agent's files that are left out.
     pub on_disk: Oid,
     pub left_out: Vec<LeftOut>,
+}
+
+impl Captured {
+    /// The left-out files that were meant as part of the change, which is incomplete without them.
+    pub(crate) fn missing(&self) -> Vec<&LeftOut> {
+        let meant = |file: &&LeftOut| [PROTECTED, IN_LFS, EDITED_AFTER_A_STEP].contains(&&*file.reason);
+        self.left_out.iter().filter(meant).collect()
+    }
 }
 
 impl Baseline {
@@ -98,7 +109,7 @@ impl Baseline {
                 Some((path, reason)) => {
                     left_out.insert(path.to_owned(), reason);
                     withheld.extend(
-                        [PROTECTED, IGNORED, TOO_LARGE].contains(&reason).then(|| entry.clone()),
+                        [PROTECTED, IGNORED, TOO_LARGE, EDITED_AFTER_A_STEP].contains(&reason).then(|| entry.clone()),
                     );
                     false
                 }
@@ -126,7 +137,7 @@ impl Baseline {
                 left_out.extend(
                     in_lfs
                         .into_iter()
-                        .map(|path| (path, "belongs in Git LFS, which hubhand does not upload to")),
+                        .map(|path| (path, IN_LFS)),
                 );
                 tree = worktree.tree_with(&entries).await?;
             }
@@ -156,7 +167,7 @@ impl Baseline {
         let path = entry.path.as_str();
         let new = entry.state == EntryState::New;
         if let Some(known) = folders(path).chain([path]).find(|known| self.0.contains_key(*known)) {
-            return Some((known, "was untracked or modified before the run"));
+            return Some((known, if written { EDITED_AFTER_A_STEP } else { OF_AN_EARLIER_STEP }));
         }
         if is_protected(path) {
             return Some((path, PROTECTED));

@@ -65,6 +65,9 @@ pub struct Run {
 }
 
 impl Run {
+    /// The name under which an observer hears of the program's own long steps.
+    pub const PROGRAM: &str = "hubhand";
+
     /// Starts a run's record and budget. Nothing is sent yet.
     pub fn new(settings: Settings, host: Host) -> Self {
         let options = ProviderOptions {
@@ -244,6 +247,7 @@ impl Run {
             };
             self.update(|record| record.activities.push(activity));
         };
+        (self.host.observer)(Self::PROGRAM, Event::Said(&format!("{name} {subject}")));
         note("tool_call", Some(subject.to_owned()));
         let done = work.await;
         note("tool_result", None);

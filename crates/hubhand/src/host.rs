@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Context;
 use hubhand_agent::{CallStatus, Event, MAIN_AGENT, Observer, TodoStatus};
-use hubhand_jobs::{Activity, Host};
+use hubhand_jobs::{Activity, Host, Run};
 use hubhand_text::{Secrets, one_line, shorten};
 use hubhand_tools::Evaluator;
 use tokio::signal::unix::{SignalKind, signal};
@@ -38,7 +38,7 @@ fn progress(secrets: Secrets) -> Observer {
         let brief = |text: &str| shorten(&secrets.redact(&one_line(text)), 160).into_owned();
         let line = match event {
             Event::Said(text) if agent == MAIN_AGENT => return text.trim().clone_into(&mut said),
-            Event::Said(text) if agent == Evaluator::AGENT => brief(text),
+            Event::Said(text) if [Evaluator::AGENT, Run::PROGRAM].contains(&agent) => brief(text),
             Event::ToolStart(call) => {
                 if !said.is_empty() {
                     say(&secrets.redact(&std::mem::take(&mut *said)));

@@ -5,11 +5,11 @@ use hubhand_text::code_span;
 use serde_json::json;
 
 use super::Visit;
-use super::landing::kind;
+use super::course::kind;
 use super::state::Proposed;
 use crate::capture;
 use crate::error::{Result, failed};
-use crate::record::{Delivery, Mode};
+use crate::record::{Delivery, Mode, Record};
 
 impl Visit<'_> {
     pub(super) async fn apply(&mut self) -> Result<()> {
@@ -22,7 +22,7 @@ impl Visit<'_> {
             ));
         }
         // Ticking a box in the comment is enough to void its state, and the branch is still there.
-        let branch = format!("{}proposed/{number}", run.settings.branch_prefix.0);
+        let branch = self.proposed_branch(number);
         let remembered = self.state.proposed.clone();
         let fixed = Proposed { branch, base: None, merged: None, fixed_threads: Vec::new() };
         let proposed = self.state.proposed.get_or_insert(fixed).clone();
@@ -52,6 +52,11 @@ impl Visit<'_> {
         run.update(|record| {
             record.summary = Some(format!("Applied {}.", code_span(&proposed.branch)))
         });
+        if course.target.pull.as_ref().is_some_and(|pull| pull.own) {
+            let unverified = "The last change was applied from a proposed branch, and the check was not run again.";
+            let record = Record { unverified: Some(unverified.to_owned()), ..run.record() };
+            self.refresh_description(&course, number, &course.target.start, record).await;
+        }
         self.resolve_threads(&proposed.fixed_threads).await?;
         self.confirm_merge(&course).await
     }

@@ -5,7 +5,7 @@ use hubhand_workspace::Operation;
 
 use super::Visit;
 use super::ground::Ground;
-use super::landing::Course;
+use super::course::Course;
 use crate::Run;
 use crate::capture::{Baseline, Captured};
 use crate::error::Result;

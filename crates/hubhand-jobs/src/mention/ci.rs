@@ -37,14 +37,17 @@ fn has_failed(conclusion: Option<&str>) -> bool {
     matches!(conclusion, Some("failure" | "timed_out" | "startup_failure" | "error"))
 }
 
+/// GitHub also ends a job that runs past its `timeout-minutes` this way.
+fn is_cancelled(run: &CiRun) -> bool {
+    run.conclusion.as_deref() == Some("cancelled")
+}
+
 fn awaits_approval(run: &CiRun) -> bool {
-    [Some(run.status.as_str()), run.conclusion.as_deref()]
-        .iter()
-        .any(|state| matches!(state, Some("action_required" | "waiting")))
+    [Some(run.status.as_str()), run.conclusion.as_deref()].contains(&Some("action_required"))
 }
 
 impl Visit<'_> {
-    pub(super) async fn fix_ci(&mut self) -> Result<()> {
+    pub(super) async fn fix_ci(&mut self, asks_for_more: bool) -> Result<()> {
         let Some((_, pull)) = self.pull() else { return Ok(()) };
         let settings = &self.desk.run.settings;
         if self.state.ci_fix_attempts > settings.max_ci_fix_attempts {
@@ -63,6 +66,10 @@ impl Visit<'_> {
                     ..Assignment::default()
                 })
                 .await
+            }
+            Standing::NotFailed(_) if asks_for_more => {
+                let material = "No CI check has failed on this commit so far.".to_owned();
+                self.implement(Assignment { material, ..Assignment::default() }).await
             }
             Standing::NotFailed(why) => {
                 self.desk
@@ -105,14 +112,15 @@ impl Visit<'_> {
         let (mut runs, mut seen) =
             (runs.map(|page| page.items).unwrap_or_default(), HashSet::new());
         runs.retain(|run| {
+            // Runs for a review's comments, such as hubhand's own, carry this commit too.
             run.id.to_string() != desk.workflow.run_id
+                && !run.event.starts_with("pull_request_review")
                 && seen.insert((run.name.clone(), run.event.clone()))
         });
-        let failed: Vec<&CiRun> =
-            runs.iter().filter(|run| has_failed(run.conclusion.as_deref())).collect();
+        let failed = runs.iter().filter(|run| has_failed(run.conclusion.as_deref()));
+        let failed = failed.chain(runs.iter().filter(|run| is_cancelled(run)));
         let mut parts =
-            join_all(failed.iter().take(RUNS_WITH_LOGS).map(|run| self.failure_of(github, run)))
-                .await;
+            join_all(Vec::from_iter(failed.take(RUNS_WITH_LOGS).map(|run| self.failure_of(github, run)))).await;
         let (checks, statuses) = (
             checks.map(|page| page.items).unwrap_or_default(),
             status.map(|status| status.statuses).unwrap_or_default(),
@@ -150,6 +158,7 @@ impl Visit<'_> {
         } else if is_partial || (runs.is_empty() && checks.is_empty() && statuses.is_empty()) {
             Standing::Failed("CI's results for this commit are not available. Run its steps here to find the failure.".to_owned())
         } else if runs.iter().any(|run| run.status != "completed")
+            || (runs.is_empty() && checks.iter().any(|check| check.status != "completed"))
             || statuses.iter().any(|status| status.state == "pending")
         {
             Standing::NotFailed(
@@ -173,8 +182,10 @@ impl Visit<'_> {
             Ok(CiFailure::OfRun { failed_jobs, .. }) => failed_jobs,
             _ => Vec::new(),
         };
+        let ending =
+            if is_cancelled(run) { "was cancelled, by a person or by its time limit" } else { "failed" };
         let heading =
-            format!("Workflow {} (run {}) failed.", code_span(&one_line(&run.name)), run.id);
+            format!("Workflow {} (run {}) {ending}.", code_span(&one_line(&run.name)), run.id);
         [heading]
             .into_iter()
             .chain(jobs.iter().map(|job| self.failed_job(job)))

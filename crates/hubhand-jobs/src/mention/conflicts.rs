@@ -7,13 +7,30 @@ use hubhand_text::{code_span, one_line};
 
 use super::Visit;
 use super::implement::Assignment;
-use super::landing::Course;
+use super::course::Course;
 use super::target::Target;
 use crate::error::{Result, failed};
 use crate::record::Delivery;
-use crate::{Mode, prompts};
+use crate::report::names;
+use crate::{Mode, Record, prompts};
 
 impl Target {
+    /// Fails if `tree` would end a conflict that nobody has settled.
+    pub(super) async fn check_settled(&self, store: &Store, tree: &Oid, record: &Record) -> Result<()> {
+        let marked = self.unresolved(store, tree).await?;
+        // A binary or deleted file has no markers, so only a finished agent can be said to have kept it.
+        let unseen = |path: &&String| record.is_unfinished() && !record.files_changed.contains(path);
+        let unseen: Vec<&String> = self.conflicts.iter().filter(unseen).collect();
+        let reason = if !marked.is_empty() {
+            format!("conflict markers remain in {}", names(&marked))
+        } else if !unseen.is_empty() {
+            format!("the run ended before it had settled {}", names(unseen))
+        } else {
+            return Ok(());
+        };
+        Err(failed(format!("Nothing was pushed, since {reason}.")))
+    }
+
     /// The conflicted files that still hold markers in `tree`.
     pub(super) async fn unresolved(&self, store: &Store, tree: &Oid) -> Result<Vec<String>> {
         let Some(theirs) = self.merged.as_ref().filter(|_| !self.conflicts.is_empty()) else {
@@ -70,10 +87,10 @@ impl Visit<'_> {
         }
 
         let target = &mut course.target;
-        let names: Vec<String> = merge.conflicts.iter().map(|path| one_line(path)).collect();
+        let paths: Vec<String> = merge.conflicts.iter().map(|path| one_line(path)).collect();
         target.situation = format!(
             "HEAD merges {base_branch} into the pull request. These files conflict: {}.",
-            names.join(", ")
+            paths.join(", ")
         );
         let parents = [&target.base, &base_tip];
         target.start = store

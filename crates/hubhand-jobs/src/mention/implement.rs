@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use hubhand_agent::{Conversation, Ending, Finish, Image, Prompt, Tool};
@@ -11,7 +12,7 @@ use hubhand_tools::output_tools;
 
 use super::Visit;
 use super::bench::Bench;
-use super::landing::kind;
+use super::course::kind;
 use super::proving::Prover;
 use crate::crew::{JobTools, joined};
 use crate::error::{Result, failed};
@@ -27,6 +28,8 @@ const TEMPLATES: [&str; 6] = [
     "docs/PULL_REQUEST_TEMPLATE.md",
 ];
 const TEMPLATE_BYTES: usize = 6000;
+/// What a cancelled job can spare between the push and the comment.
+const GRACE_FOR_CHECKOUT: Duration = Duration::from_millis(500);
 
 /// How a job differs from a plain request for a change.
 #[derive(Default)]
@@ -141,9 +144,7 @@ impl Visit<'_> {
         let work = work?;
         let call = recorder.proposals(None).await.items.pop();
         let landed = self.land(&bench.course, &work, call, assignment.needs_approval).await;
-        if !run.host.cancel.is_cancelled() {
-            bench.ground.leave(&work.on_disk).await;
-        }
+        self.desk.before_the_kill(GRACE_FOR_CHECKOUT, bench.ground.leave(&work.on_disk)).await;
         landed
     }
 

@@ -8,6 +8,8 @@ const FILLERS: [&str; 9] = ["please", "the", "this", "these", "that", "it", "my"
 const PROPOSAL_WORDS: [&str; 10] = [
     "change", "changes", "proposal", "proposed", "branch", "patch", "fix", "now", "thanks", "them",
 ];
+/// What may follow `fix CI` without asking for anything else.
+const CI_WORDS: [&str; 7] = ["failure", "failures", "error", "errors", "again", "now", "thanks"];
 /// "Plan looks good" is a verdict on a plan, and asks for no other.
 const VERDICTS: [&str; 9] =
     ["looks", "sounds", "seems", "is", "approved", "accepted", "lgtm", "ok", "works"];
@@ -18,7 +20,8 @@ pub(crate) enum Job {
     Plan,
     Review { fix: bool },
     Apply,
-    FixCi,
+    /// With `more`, the request goes on past the command, and may be about something else.
+    FixCi { more: bool },
     ResolveConflicts,
     AddressFeedback,
 }
@@ -47,8 +50,10 @@ impl Job {
             ["apply", ref rest @ ..] if rest.iter().all(|word| PROPOSAL_WORDS.contains(word)) => {
                 Self::Apply
             }
-            ["fix", "ci" | "build" | "checks", ..]
-            | ["fix", "failing" | "red" | "broken", "ci" | "build" | "checks", ..] => Self::FixCi,
+            ["fix", "ci" | "build" | "checks", ref rest @ ..]
+            | ["fix", "failing" | "red" | "broken", "ci" | "build" | "checks", ref rest @ ..] => {
+                Self::FixCi { more: !rest.iter().all(|word| CI_WORDS.contains(word)) }
+            }
             ["resolve" | "fix", "conflict" | "conflicts", ..]
             | ["resolve" | "fix", "merge", "conflict" | "conflicts", ..] => Self::ResolveConflicts,
             ["address", "review" | "reviews" | "feedback" | "comments", ..]
@@ -56,6 +61,18 @@ impl Job {
                 Self::AddressFeedback
             }
             _ => Self::Implement,
+        }
+    }
+
+    /// The request that takes the job up again. `continue` would start an ordinary change instead.
+    pub(crate) fn resumed_by(self) -> Option<&'static str> {
+        match self {
+            Self::Plan => Some("plan"),
+            Self::Review { fix: false } => Some("review"),
+            Self::Review { fix: true } => Some("review and fix"),
+            Self::ResolveConflicts => Some("resolve the conflicts"),
+            Self::AddressFeedback => Some("address the review feedback"),
+            Self::Implement | Self::Apply | Self::FixCi { .. } => None,
         }
     }
 

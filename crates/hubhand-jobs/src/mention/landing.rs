@@ -2,145 +2,25 @@
 
 use std::time::Duration;
 
-use hubhand_gate::approval::PROTECTED_PATHS;
-use hubhand_gate::{Gate, Item, Landing, PathSet, Policy, Proposals, Receipt, Trigger};
-use hubhand_git::{Change, Identity, Oid, Store};
+use hubhand_gate::{Item, Proposals, Receipt};
+use hubhand_git::{Change, Identity, Oid};
 use hubhand_text::{code_span, one_line, shorten};
-use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
 use super::Visit;
-use super::ground::Ground;
-use super::patch::PATCH_FILE;
+use super::course::{Course, kind};
 use super::state::Proposed;
 use super::target::Target;
 use crate::capture::{self, Captured, PROTECTED};
-use crate::error::{Result, failed, misconfigured};
-use crate::record::{Delivery, Status};
+use crate::error::{Result, failed};
+use crate::record::Delivery;
+use crate::report::names;
 
 /// What is left of a cancelled job's time once the comment's share is taken off.
 const GRACE_FOR_PUSH: Duration = Duration::from_secs(4);
 const TITLE_CHARS: usize = 72;
 
-/// The output kind that lands work on this target.
-pub(super) fn kind(target: &Target) -> &'static str {
-    if target.pull.is_some() { "push_to_pull_request_branch" } else { "create_pull_request" }
-}
-
-/// Where work will land, and under which rules.
-pub(crate) struct Course {
-    pub target: Target,
-    pub store: Store,
-    pub protected: PathSet,
-    /// Whether a person has approved this very change.
-    pub approved: bool,
-    /// Whether commits go through the API, which signs them.
-    signed: bool,
-    default_branch: String,
-}
-
 impl Visit<'_> {
-    /// Settles where work will land. It fails if none could.
-    pub(crate) async fn course(&self, ground: &Ground) -> Result<Course> {
-        let target = self.target(ground).await?;
-        let signed = self.check_landing(ground, &target).await?;
-        let patterns = self.desk.run.settings.protected_paths.patterns().iter().cloned();
-        let protected = PathSet::new(patterns.chain(PROTECTED_PATHS.map(str::to_owned)))
-            .map_err(misconfigured)?;
-        let (store, default_branch) = (ground.store().clone(), ground.default_branch.clone());
-        Ok(Course { target, store, protected, approved: false, signed, default_branch })
-    }
-
-    /// The gate with the built-in policy of a mention. With `doubtful`, the work waits for a person in any case.
-    pub(super) fn gate(&self, course: &Course, doubtful: bool) -> Result<Gate> {
-        let (desk, target) = (self.desk, &course.target);
-        let (settings, record) = (&desk.run.settings, desk.run.record());
-        let mut options = json!({
-            "signed-commits": course.signed,
-            "protected-files": "allowed",
-            "allow-workflows": true,
-            "if-no-changes": "ignore",
-            "max-patch-size": 10240,
-            "max-patch-files": 3000,
-        });
-        let mut landing = Landing {
-            protected_paths: course.protected.clone(),
-            store: Some(course.store.clone()),
-            start: Some(target.base.clone()),
-            // On hubhand's own pull request, merging is the approval.
-            disable_auto_merge: settings.require_push_approval && !course.approved,
-            ..Landing::default()
-        };
-        match &target.pull {
-            Some(pull) => {
-                let awaits_approval = if pull.own {
-                    doubtful && !pull.draft
-                } else {
-                    doubtful || settings.require_push_approval
-                };
-                landing.propose_only = pull.fork || (awaits_approval && !course.approved);
-                landing.side_branch = Some(pull.side_branch.clone());
-                options["fallback-as-pull-request"] = false.into();
-                options["check-branch-protection"] = false.into();
-            }
-            None => {
-                landing.branch = Some(target.branch.clone());
-                landing.side_branch = self.thread.map(|thread| {
-                    format!("{}proposed/{}", settings.branch_prefix.0, thread.number)
-                });
-                (landing.before, landing.after) = (
-                    desk.report.above_description(&record),
-                    desk.report.below_description(&record),
-                );
-                options["base-branch"] = target.base_branch.0.clone().into();
-                options["draft"] =
-                    (doubtful || record.unverified.is_some() || settings.require_push_approval)
-                        .into();
-                options["fallback-as-issue"] = false.into();
-                options["allowed-labels"] = json!([]);
-            }
-        }
-        let policy = self
-            .policy()
-            .and_then(|policy| policy.with(&kind(target).replace('_', "-"), options))
-            .map_err(misconfigured)?;
-        let gate = Gate::new(&policy, self.gate_run(&course.default_branch), desk.executor.clone())
-            .map_err(misconfigured)?;
-        let trigger = settings
-            .ci_trigger_token
-            .iter()
-            .map(|token| ("GH_AW_CI_TRIGGER_TOKEN".to_owned(), token.expose_secret().to_owned()));
-        Ok(gate.with_landing(landing).with_credentials(&policy, &trigger.collect()))
-    }
-
-    /// What the policies of all built-in jobs share.
-    pub(crate) fn policy(&self) -> Result<Policy, hubhand_gate::PolicyError> {
-        let hosts = &self.desk.run.settings.allowed_link_hosts;
-        Policy::default()
-            .with("footer", false.into())?
-            .with("mentions", false.into())?
-            .with("allowed-domains", json!(hosts))
-    }
-
-    pub(crate) fn gate_run(&self, default_branch: &str) -> hubhand_gate::Run {
-        let desk = self.desk;
-        // One run may answer several requests, whose items must not pass for each other's.
-        let id = format!("{}-{}", desk.workflow.run_id, self.request.key().unwrap_or_default());
-        hubhand_gate::Run {
-            url: desk.report.run_url.clone(),
-            trigger: self.thread.map(|thread| {
-                if thread.pull.is_some() {
-                    Trigger::PullRequest(thread.number)
-                } else {
-                    Trigger::Issue(thread.number)
-                }
-            }),
-            trigger_phrases: vec![desk.run.settings.trigger_phrase.clone()],
-            default_branch: Some(default_branch.to_owned()),
-            ..hubhand_gate::Run::new(desk.repo(), id, "hubhand")
-        }
-    }
-
     /// Lands `work`, which is built on the target's `start`. `call` is the agent's own call of the output tool, if any.
     pub(crate) async fn land(
         &mut self,
@@ -150,32 +30,35 @@ impl Visit<'_> {
         needs_approval: bool,
     ) -> Result<()> {
         let (run, store, target) = (&self.desk.run, &course.store, &course.target);
-        let protected = work.left_out.iter().filter(|file| file.reason == PROTECTED);
-        let protected: Vec<String> = protected.map(|file| code_span(&file.path)).collect();
+        let missing = work.missing();
         run.update(|record| record.left_out.clone_from(&work.left_out));
         capture::describe(run, store, &target.start, &work.tree).await?;
 
         let record = run.record();
         if record.files.is_empty() && target.conflicts.is_empty() {
-            return match protected.is_empty() {
-                true => Ok(()),
-                false => Err(failed(format!(
-                    "Nothing was published, since only protected paths changed: {}.",
-                    protected.join(", ")
-                ))),
+            if missing.is_empty() {
+                return Ok(());
+            }
+            let what = match missing.iter().all(|file| file.reason == PROTECTED) {
+                true => "protected paths",
+                false => "files that must be left out",
             };
+            let names = names(missing.iter().map(|file| &file.path));
+            return Err(failed(format!("Nothing was published, since only {what} changed: {names}.")));
         }
-        self.save_patch(store, &target.base, &work.tree).await?;
-        let is_unfinished = record.stop_reason.is_some() || record.status == Status::Failed;
+        let kept = match self.save_patch(store, &target.base, &work.tree).await {
+            Ok(file) => format!("The edits are kept as `{file}` in the run's artifact; `git apply` restores them."),
+            Err(error) => error.to_string(),
+        };
         let doubtful =
-            needs_approval || !protected.is_empty() || is_unfinished || record.check_fails();
+            needs_approval || !missing.is_empty() || record.is_unfinished() || record.check_fails();
         let delivered = self
             .desk
             .before_the_kill(GRACE_FOR_PUSH, self.deliver(course, &work.tree, call, doubtful))
             .await;
         delivered.unwrap_or_else(|| Err(failed("There was no time left to push."))).map_err(|error| match run.record().branch {
             Some(_) => error,
-            None => failed(format!("{error}\n\nThe edits are kept as `{PATCH_FILE}` in the run's artifact; `git apply` restores them.")),
+            None => failed(format!("{error}\n\n{kept}")),
         })
     }
 
@@ -187,14 +70,7 @@ impl Visit<'_> {
         doubtful: bool,
     ) -> Result<()> {
         let (store, target) = (&course.store, &course.target);
-        let unresolved: Vec<String> =
-            target.unresolved(store, tree).await?.iter().map(|path| code_span(path)).collect();
-        if !unresolved.is_empty() {
-            return Err(failed(format!(
-                "Nothing was pushed, since conflict markers remain in {}.",
-                unresolved.join(", ")
-            )));
-        }
+        target.check_settled(store, tree, &self.desk.run.record()).await?;
         let item = call.unwrap_or_else(|| self.item_in_place_of_a_call(target));
         let message = ["title", "message"]
             .iter()
@@ -219,12 +95,8 @@ impl Visit<'_> {
             self.desk.run.record().receipts.pop().and_then(|receipt| receipt.code?.pull_number);
         let was_ours_before =
             target.pull.as_ref().map_or(target.fork_point != target.base, |pull| pull.own);
-        if let Some(number) = landed.filter(|_| was_ours_before)
-            && let Err(error) = self.refresh_description(course, number, tree).await
-        {
-            self.desk.run.note(format!(
-                "The pull request's description still tells of an earlier commit. {error}"
-            ));
+        if let Some(number) = landed.filter(|_| was_ours_before) {
+            self.refresh_description(course, number, tree, self.desk.run.record()).await;
         }
         Ok(())
     }
@@ -247,10 +119,10 @@ impl Visit<'_> {
             return Item::new(kind(target), json!({ "message": message }));
         }
         let request = self.request.instruction.lines().next().unwrap_or_default();
-        let title = self
-            .thread
-            .filter(|_| target.pull.is_none() && self.state.turns.is_empty())
-            .map_or(request, |thread| &thread.title);
+        // After a plan or a question, the request that makes the first change is only "go ahead" or an answer.
+        let is_first_change = self.state.turns.iter().all(|turn| turn.pr_url.is_none());
+        let issue = self.thread.filter(|thread| thread.pull.is_none() && is_first_change);
+        let title = issue.map_or(request, |issue| &issue.title);
         let mut title = shorten(&one_line(title), TITLE_CHARS).into_owned();
         if let Some(first) = title.get_mut(..1) {
             first.make_ascii_uppercase();

@@ -6,11 +6,11 @@ use hubhand_text::Leak;
 use super::{ARTIFACT_FOLDER, Visit};
 use crate::error::{Result, failed};
 
-pub(super) const PATCH_FILE: &str = "change.patch";
-
 impl Visit<'_> {
     /// Writes the change into the artifact before anything can refuse it, without any file that holds a secret.
-    pub(super) async fn save_patch(&self, store: &Store, base: &Oid, tree: &Oid) -> Result<()> {
+    ///
+    /// Returns the file's name.
+    pub(super) async fn save_patch(&self, store: &Store, base: &Oid, tree: &Oid) -> Result<String> {
         let secrets = &self.desk.run.host.secrets;
         let mut files = store.files(base, tree).await?;
         let ids: Vec<Oid> =
@@ -28,18 +28,15 @@ impl Visit<'_> {
         } else {
             patch
         };
-        let file = self.desk.workflow.scratch.join(ARTIFACT_FOLDER).join(PATCH_FILE);
+        let folder = self.desk.workflow.scratch.join(ARTIFACT_FOLDER);
         // A run that answers several requests keeps each one's patch.
-        let file = (1..)
-            .map(|count| {
-                if count == 1 {
-                    file.clone()
-                } else {
-                    file.with_file_name(format!("change-{count}.patch"))
-                }
-            })
-            .find(|file| !file.exists());
-        file.map_or(Ok(()), |file| std::fs::write(file, patch))
-            .map_err(|error| failed(format!("The patch could not be saved: {error}.")))
+        let (mut name, mut count) = ("change.patch".to_owned(), 1);
+        while folder.join(&name).exists() {
+            count += 1;
+            name = format!("change-{count}.patch");
+        }
+        std::fs::write(folder.join(&name), patch)
+            .map_err(|error| failed(format!("The patch could not be saved: {error}.")))?;
+        Ok(name)
     }
 }

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::ground::Ground;
 use super::job::Job;
-use super::landing::{Course, kind};
+use super::course::{Course, kind};
 use super::route::{Origin, Request};
 use super::{Desk, Visit, job};
 use crate::Mode;

@@ -57,6 +57,11 @@ impl Visit<'_> {
         }
     }
 
+    /// Where work for a thread waits for a person.
+    pub(super) fn proposed_branch(&self, number: u64) -> String {
+        format!("{}proposed/{number}", self.desk.run.settings.branch_prefix.0)
+    }
+
     async fn for_new_pull(&self, ground: &Ground, wanted_base: Option<&String>) -> Result<Target> {
         let desk = self.desk;
         let mut base_branch = (ground.default_branch.clone(), ground.trusted.clone());
@@ -109,14 +114,13 @@ impl Visit<'_> {
 
     async fn on_pull(&self, ground: &Ground, thread: &Thread, pull: &ThreadPull) -> Result<Target> {
         let range = self.pull_range(ground, thread.number, pull).await?;
-        let prefix = &self.desk.run.settings.branch_prefix.0;
         let own = self.desk.is_own_pull(thread);
         let mut situation = format!(
             "You are on the pull request's head. {}",
             changes(ground, &pull.base_ref, &range.merge_base, &range.head).await?
         );
         let (mut start, mut side_branch) =
-            (range.head.clone(), format!("{prefix}proposed/{}", thread.number));
+            (range.head.clone(), self.proposed_branch(thread.number));
         let mut merged = None;
         // A merge starts from the pull request as it is.
         if self.job() != Job::ResolveConflicts

@@ -61,8 +61,9 @@ impl Checker {
     pub(crate) async fn run(&self, command: &str, on: Checked) -> Result<Ran> {
         let timeout =
             self.run.time_left().map_or(self.shell.timeout, |left| left.min(self.shell.timeout));
+        let too_late = || failed("the run had no time left for it");
         if timeout.is_zero() {
-            return Err(failed("the run had no time left for it"));
+            return Err(too_late());
         }
         if !self.shell.is_confirmed(command).await {
             return Err(failed("it was declined"));
@@ -71,6 +72,10 @@ impl Checker {
         let strict = format!("set -e; (set -o pipefail) 2>/dev/null && set -o pipefail\n{command}");
         let running = self.shell.sandbox.run(&strict, timeout);
         let output = self.run.step("verify", command, running).await.map_err(failed)?;
+        // Being stopped by the run's own limit says nothing about the code.
+        if output.timed_out && timeout < self.shell.timeout {
+            return Err(too_late());
+        }
         let check = Check {
             command: command.to_owned(),
             on,

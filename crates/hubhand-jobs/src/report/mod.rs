@@ -100,7 +100,7 @@ impl Report {
 
     fn stop_notice(&self, record: &Record) -> Option<String> {
         let detail = self.sanitizer.title(record.stop_detail.as_deref()?);
-        let word = if record.mode == crate::Mode::Review { "review" } else { "continue" };
+        let word = record.resume_with.as_deref().unwrap_or("continue");
         let resume = code_span(&format!("{} {word}", self.trigger_phrase));
         Some(format!("> [!WARNING]\n> Stopped early: {detail}. Comment {resume} to carry on."))
     }
@@ -165,6 +165,11 @@ fn headline(record: &Record) -> String {
         }
         None => state.to_owned(),
     }
+}
+
+/// Paths as code, for use in a sentence.
+pub(crate) fn names<'a>(paths: impl IntoIterator<Item = &'a String>) -> String {
+    paths.into_iter().map(|path| code_span(path)).collect::<Vec<_>>().join(", ")
 }
 
 pub(crate) fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {

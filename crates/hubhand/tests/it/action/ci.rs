@@ -68,6 +68,27 @@ fn ci_that_waits_runs_or_passes_costs_no_model_call() {
 }
 
 #[test]
+fn a_run_that_its_time_limit_cancelled_is_not_taken_for_green() {
+    let scene = scene();
+    let pull = pull(&scene, "topic");
+    let job = CiJob { conclusion: Some("cancelled".into()), ..CiJob::failed("test", "error: it hangs") };
+    let run = scene.repo.add_run("CI", "topic", &[job]).id;
+    scene.repo.alter_run(run, |run| run.conclusion = Some("cancelled".into()));
+    reading_ci(&scene, scene.mention(pull, "@agent fix CI")).script(fix()).run().ended("success");
+    assert_has(&first_message(&scene), &["was cancelled", "it hangs"]);
+}
+
+#[test]
+fn a_request_that_goes_on_past_the_command_is_served_on_green_ci() {
+    let scene = scene();
+    let pull = pull(&scene, "topic");
+    scene.repo.add_run("CI", "topic", &[CiJob::passed("test")]);
+    let job = scene.mention(pull, "@agent fix the build script so that it quotes paths");
+    let run = reading_ci(&scene, job).script(fix()).run().ended("success");
+    assert_eq!(run.output("branch"), "hubhand/proposed/1");
+}
+
+#[test]
 fn logs_that_cannot_be_read_are_named_with_the_permissions_and_the_work_goes_on() {
     let scene = scene();
     let pull = pull(&scene, "topic");

@@ -72,7 +72,17 @@ fn a_plan_changes_nothing_and_a_later_mention_carries_it_out() {
     assert_has(&first_message(&scene), &["9. The last step."]);
     scene.mention(issue, "@agent what now?").script([Step::say("Nothing.")]).run().ended("success");
     assert_lacks(&first_message(&scene), &["9. The last step."]);
-    assert_eq!(scene.repo.pulls().len(), 1);
+    let titles: Vec<String> = scene.repo.pulls().into_iter().map(|pull| pull.title).collect();
+    assert_eq!(titles, ["The greeting is misspelt"]);
+}
+
+#[test]
+fn a_plan_that_a_limit_cuts_short_does_not_invite_a_change() {
+    let scene = scene();
+    let look = Step::call("read_file", json!({ "file_path": "greeting.txt" }));
+    let job = scene.mention(issue(&scene), "@agent plan a fix").input("recursion_limit", "1");
+    job.script([look]).run().ended("success");
+    assert_has(&sticky(&scene, 1), &["Comment `@agent plan` to carry on"]);
 }
 
 #[test]
@@ -305,8 +315,12 @@ fn a_file_deleted_on_one_side_may_be_kept_as_it_is() {
     let pull = scene.repo.open_pull("maintainer", "topic", "Edit", "");
     scene.repo.commit_removal("main", "maintainer", &["greeting.txt"]);
     let job =
-        scene.mention(pull, "@agent resolve the conflicts").input("require_push_approval", "false");
-    job.script([Step::say("It is still needed.")]).run().ended("success");
+        || scene.mention(pull, "@agent resolve the conflicts").input("require_push_approval", "false");
+    let cut_short = job().input("recursion_limit", "1").script([shell("ls")]).run().ended("failed");
+    assert_has(cut_short.error(), &["before it had settled `greeting.txt`"]);
+    assert_eq!(scene.repo.branches(), ["main", "topic"]);
+
+    job().script([Step::say("It is still needed.")]).run().ended("success");
     assert!(
         scene.repo.log("topic..main").is_empty()
             && scene.repo.file("topic", "greeting.txt").is_some()

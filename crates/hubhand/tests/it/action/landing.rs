@@ -244,6 +244,16 @@ fn a_file_that_belongs_in_lfs_is_refused_by_name() {
 }
 
 #[test]
+fn a_run_whose_only_edits_must_be_left_out_is_not_done() {
+    let scene = scene_with(&[(".gitattributes", "*.psd filter=lfs\n")]);
+    for path in ["logo.psd", "greeting.txt"] {
+        let job = scene.mention(issue(&scene), "@agent fix it").left_by_a_step("greeting.txt", "Hi");
+        let run = job.script([write(path, "new"), Step::say("Fixed.")]).run().ended("failed");
+        assert_has(run.error(), &["Nothing was published", path]);
+    }
+}
+
+#[test]
 fn when_actions_may_not_open_pull_requests_the_branch_stays_and_the_setting_is_named() {
     let scene = scene();
     let issue = issue(&scene);

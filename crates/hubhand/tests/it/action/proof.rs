@@ -205,10 +205,11 @@ fn unchecked_work_says_so_at_the_top_and_stays_a_draft() {
 fn the_check_sees_only_what_is_published_and_adds_nothing_to_it() {
     let scene = scene_with(&[(".gitignore", "local.txt\n")]);
     let script = [write("local.txt", "x"), write("greeting.txt", "Hello\n"), Step::say("Done.")];
-    let run = verified(&scene, "echo x > coverage.xml; test -f local.txt")
-        .script(script)
-        .run()
-        .ended("success");
+    let check = "echo $$ >> coverage.xml; echo '# formatted' >> check.sh; test -f local.txt";
+    let run = verified(&scene, check).script(script).script([Step::say("Done.")]).run().ended("success");
+    let last = scene.model.requests().pop().unwrap().body.to_string();
+    assert_has(&last, &["Left out of the change: local.txt (ignored by git)"]);
+    assert_eq!(run.job.git(&["status", "--porcelain"]), "");
     assert_eq!(checks(&run)[0], ("change".to_owned(), 1));
     assert_eq!(run.record["filesChanged"], json!(["greeting.txt"]));
 }
@@ -253,6 +254,82 @@ fn a_cancellation_while_older_files_are_being_checked_loses_no_edit() {
     running.signal("INT");
     let run = running.wait();
     assert_has(&run.artifact["change.patch"], &["+Hello"]);
+}
+
+#[test]
+fn a_cancellation_during_the_check_keeps_the_agents_files_and_not_the_checks() {
+    let scene = scene();
+    let check = "echo Mutant > greeting.txt; touch half.xml waiting.log; sleep 600";
+    let job = verified(&scene, check).script(fix());
+    let waiting = job.workspace().join("waiting.log");
+    let running = job.start();
+    wait_until(|| waiting.exists());
+    running.signal("INT");
+    let run = running.wait();
+    assert_has(&run.artifact["change.patch"], &["+Hello"]);
+    assert_lacks(&run.artifact["change.patch"], &["Mutant", "half.xml"]);
+}
+
+#[test]
+fn a_failure_that_an_install_cures_is_neither_reported_nor_taken_for_a_fix() {
+    let scene = scene();
+    let run = verified(&scene, "test -f \"$TMPDIR/installed\"")
+        .script(fix())
+        .script([shell("touch \"$TMPDIR/installed\""), Step::say("It only lacked a tool.")])
+        .run()
+        .ended("success");
+    assert_eq!(checks(&run), on(&[("change", 0), ("start", 0)]));
+    assert_lacks(&opened(&scene).0, &["Fails before", "The check fails"]);
+}
+
+#[test]
+fn a_comparison_that_the_runs_time_limit_ends_proves_nothing() {
+    let scene = scene();
+    let run = verified(&scene, "sh check.sh || sleep 600")
+        .input("max_runtime_minutes", "0.2")
+        .script([write("tests/new.sh", "true")])
+        .script(fix())
+        .run()
+        .ended("success");
+    assert_lacks(&run.summary, &["Fails before", "The check fails"]);
+    assert!(checks(&run).len() <= 1, "{}", run.summary);
+}
+
+#[test]
+fn swapped_python_files_are_not_taken_for_those_already_compiled() {
+    let scene = scene_with(&[("calc.py", "a - b\n")]);
+    // Python's own cache has this key.
+    let check = "compiled=$TMPDIR/$(stat -c %Y-%s calc.py); test -f $compiled || cp calc.py $compiled; grep -q + $compiled";
+    let script = [write("test_calc.py", "x"), write("calc.py", "a + b\n"), Step::say("Done.")];
+    let run = verified(&scene, check).script(script).run().ended("success");
+    assert_eq!(checks(&run), on(&[("change", 0), ("tests_only", 1)]));
+}
+
+#[test]
+fn an_edit_to_an_earlier_steps_file_is_not_what_makes_the_check_pass() {
+    let scene = scene();
+    let run = verified(&scene, "sh check.sh")
+        .left_by_a_step("greeting.txt", "Helo again\n")
+        .script([write("notes.txt", "x")])
+        .script(fix())
+        .script([Step::say("Done.")])
+        .run()
+        .ended("success");
+    let (body, draft) = opened(&scene);
+    assert_has(&body, &["**The check fails:**", "`greeting.txt`: edited, but was untracked"]);
+    assert_eq!((draft, &run.record["filesChanged"]), (true, &json!(["notes.txt"])));
+}
+
+#[test]
+fn applying_a_proposal_takes_the_old_pass_out_of_the_description() {
+    let scene = scene();
+    verified(&scene, "sh check.sh").script(fix()).run().ended("success");
+    let breaks = [write("greeting.txt", "Hi\n"), Step::say("Done."), Step::say("Done.")];
+    let job = scene.mention(2, "@agent say hi").input("verify", "sh check.sh");
+    assert_eq!(job.script(breaks).run().ended("success").output("branch"), "hubhand/proposed/2");
+    scene.mention(2, "@agent apply").run().ended("success");
+    assert_has(&opened(&scene).0, &["**Not verified.**", "Fixed the spelling."]);
+    assert_lacks(&opened(&scene).0, &["✅"]);
 }
 
 #[test]
