@@ -108,11 +108,11 @@ pub(crate) async fn run(args: Args, environment: &Environment) -> anyhow::Result
 impl Finding {
     fn to_text(&self) -> String {
         let mark = match self.status {
-            Verdict::Pass => '✓',
-            Verdict::Fail => '✗',
-            Verdict::Unknown => '?',
+            Verdict::Pass => "pass",
+            Verdict::Fail => "FAIL",
+            Verdict::Unknown => "unknown",
         };
-        let fix = self.fix.as_ref().map(|fix| format!("{:17}→ {fix}\n", ""));
-        format!("{mark} {:14} {}\n{}", self.check, self.detail, fix.unwrap_or_default())
+        let fix = self.fix.as_ref().map(|fix| format!("{:25}→ {fix}\n", ""));
+        format!("{mark:7}  {:14}  {}\n{}", self.check, self.detail, fix.unwrap_or_default())
     }
 }

@@ -146,9 +146,8 @@ jobs:
     }
 
     pub(super) fn next_steps(&self) -> Vec<String> {
-        let provider = self.provider.name();
         let secrets = self.secrets().iter().map(|name| match *name {
-            KEY => format!("Store your {provider} key as a secret: gh secret set {name}"),
+            KEY => format!("Store the key for {} as a secret: gh secret set {name}", self.model),
             _ => format!("Store {name} as a secret: gh secret set {name}"),
         });
         let google = (self.provider == Provider::Vertex).then(|| {
