@@ -159,7 +159,8 @@ pub(super) fn completion(
     let origin = rig::Origin { response_id: None, response_model: None, ..response.origin };
     let mut reply = Reply { parts: Vec::new(), issuer: issuer.into(), opaque: json!(origin) };
     for content in response.choice {
-        let mut opaque = content.native_item().cloned().unwrap_or_default();
+        let native = content.native_item().filter(|item| !is_plain(item));
+        let mut opaque = native.cloned().unwrap_or_default();
         let block = match content {
             AssistantContent::Text(text) => Block::Text(text.text),
             AssistantContent::Reasoning(reasoning) => Block::Reasoning(reasoning.text),
@@ -188,6 +189,19 @@ pub(super) fn completion(
         reply.parts.push(Part { block, opaque });
     }
     Ok(Completion { reply, stop, prompt_tokens: usage.map(|usage| usage.input_tokens) })
+}
+
+/// Whether a Claude block holds only what we keep of it anyway. rig would hash and copy it on every later turn.
+fn is_plain(item: &Value) -> bool {
+    let kept: &[&str] = match item["type"].as_str() {
+        Some("text") => &["type", "text"],
+        Some("tool_use") => &["type", "id", "name", "input"],
+        _ => return false,
+    };
+    item.as_object()
+        .into_iter()
+        .flatten()
+        .all(|(name, value)| kept.contains(&name.as_str()) || value.is_null())
 }
 
 fn stop(response: &CompletionResponse) -> Result<Stop, Failure> {
