@@ -45,7 +45,8 @@ pub(crate) struct Captured {
 impl Captured {
     /// The left-out files that were meant as part of the change, which is incomplete without them.
     pub(crate) fn missing(&self) -> Vec<&LeftOut> {
-        let meant = |file: &&LeftOut| [PROTECTED, IN_LFS, EDITED_AFTER_A_STEP].contains(&&*file.reason);
+        let meant =
+            |file: &&LeftOut| [PROTECTED, IN_LFS, EDITED_AFTER_A_STEP].contains(&&*file.reason);
         self.left_out.iter().filter(meant).collect()
     }
 }
@@ -109,7 +110,9 @@ impl Baseline {
                 Some((path, reason)) => {
                     left_out.insert(path.to_owned(), reason);
                     withheld.extend(
-                        [PROTECTED, IGNORED, TOO_LARGE, EDITED_AFTER_A_STEP].contains(&reason).then(|| entry.clone()),
+                        [PROTECTED, IGNORED, TOO_LARGE, EDITED_AFTER_A_STEP]
+                            .contains(&reason)
+                            .then(|| entry.clone()),
                     );
                     false
                 }
@@ -134,11 +137,7 @@ impl Baseline {
             let in_lfs = store.lfs_paths(&tree, &files).await?;
             if !in_lfs.is_empty() {
                 withheld.extend(entries.extract_if(.., |entry| in_lfs.contains(&entry.path)));
-                left_out.extend(
-                    in_lfs
-                        .into_iter()
-                        .map(|path| (path, IN_LFS)),
-                );
+                left_out.extend(in_lfs.into_iter().map(|path| (path, IN_LFS)));
                 tree = worktree.tree_with(&entries).await?;
             }
         }

@@ -4,8 +4,8 @@ use hubhand_git::Oid;
 use hubhand_workspace::Operation;
 
 use super::Visit;
-use super::ground::Ground;
 use super::course::Course;
+use super::ground::Ground;
 use crate::Run;
 use crate::capture::{Baseline, Captured};
 use crate::error::Result;

@@ -119,8 +119,10 @@ impl Visit<'_> {
         });
         let failed = runs.iter().filter(|run| has_failed(run.conclusion.as_deref()));
         let failed = failed.chain(runs.iter().filter(|run| is_cancelled(run)));
-        let mut parts =
-            join_all(Vec::from_iter(failed.take(RUNS_WITH_LOGS).map(|run| self.failure_of(github, run)))).await;
+        let mut parts = join_all(Vec::from_iter(
+            failed.take(RUNS_WITH_LOGS).map(|run| self.failure_of(github, run)),
+        ))
+        .await;
         let (checks, statuses) = (
             checks.map(|page| page.items).unwrap_or_default(),
             status.map(|status| status.statuses).unwrap_or_default(),
@@ -182,8 +184,11 @@ impl Visit<'_> {
             Ok(CiFailure::OfRun { failed_jobs, .. }) => failed_jobs,
             _ => Vec::new(),
         };
-        let ending =
-            if is_cancelled(run) { "was cancelled, by a person or by its time limit" } else { "failed" };
+        let ending = if is_cancelled(run) {
+            "was cancelled, by a person or by its time limit"
+        } else {
+            "failed"
+        };
         let heading =
             format!("Workflow {} (run {}) {ending}.", code_span(&one_line(&run.name)), run.id);
         [heading]

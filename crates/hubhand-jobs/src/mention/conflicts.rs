@@ -6,8 +6,8 @@ use hubhand_git::{Oid, Store};
 use hubhand_text::{code_span, one_line};
 
 use super::Visit;
-use super::implement::Assignment;
 use super::course::Course;
+use super::implement::Assignment;
 use super::target::Target;
 use crate::error::{Result, failed};
 use crate::record::Delivery;
@@ -16,10 +16,16 @@ use crate::{Mode, Record, prompts};
 
 impl Target {
     /// Fails if `tree` would end a conflict that nobody has settled.
-    pub(super) async fn check_settled(&self, store: &Store, tree: &Oid, record: &Record) -> Result<()> {
+    pub(super) async fn check_settled(
+        &self,
+        store: &Store,
+        tree: &Oid,
+        record: &Record,
+    ) -> Result<()> {
         let marked = self.unresolved(store, tree).await?;
         // A binary or deleted file has no markers, so only a finished agent can be said to have kept it.
-        let unseen = |path: &&String| record.is_unfinished() && !record.files_changed.contains(path);
+        let unseen =
+            |path: &&String| record.is_unfinished() && !record.files_changed.contains(path);
         let unseen: Vec<&String> = self.conflicts.iter().filter(unseen).collect();
         let reason = if !marked.is_empty() {
             format!("conflict markers remain in {}", names(&marked))

@@ -5,12 +5,18 @@ use hubhand_github::ops::{GetPullRequest, UpdatePullRequest};
 
 use super::Visit;
 use super::course::Course;
-use crate::{Record, capture};
 use crate::error::Result;
+use crate::{Record, capture};
 
 impl Visit<'_> {
     /// Rewrites the notice and the record in pull request `number`, and leaves every other word as it is.
-    pub(super) async fn refresh_description(&self, course: &Course, number: u64, tree: &Oid, record: Record) {
+    pub(super) async fn refresh_description(
+        &self,
+        course: &Course,
+        number: u64,
+        tree: &Oid,
+        record: Record,
+    ) {
         if let Err(error) = self.rewrite_description(course, number, tree, record).await {
             self.desk.run.note(format!(
                 "The pull request's description still tells of an earlier commit. {error}"
@@ -18,7 +24,13 @@ impl Visit<'_> {
         }
     }
 
-    async fn rewrite_description(&self, course: &Course, number: u64, tree: &Oid, record: Record) -> Result<()> {
+    async fn rewrite_description(
+        &self,
+        course: &Course,
+        number: u64,
+        tree: &Oid,
+        record: Record,
+    ) -> Result<()> {
         let (desk, target) = (self.desk, &course.target);
         let whole = capture::changed_files(
             &course.store,

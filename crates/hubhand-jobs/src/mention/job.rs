@@ -18,10 +18,14 @@ const VERDICTS: [&str; 9] =
 pub(crate) enum Job {
     Implement,
     Plan,
-    Review { fix: bool },
+    Review {
+        fix: bool,
+    },
     Apply,
     /// With `more`, the request goes on past the command, and may be about something else.
-    FixCi { more: bool },
+    FixCi {
+        more: bool,
+    },
     ResolveConflicts,
     AddressFeedback,
 }

@@ -44,10 +44,14 @@ impl Visit<'_> {
                 false => "files that must be left out",
             };
             let names = names(missing.iter().map(|file| &file.path));
-            return Err(failed(format!("Nothing was published, since only {what} changed: {names}.")));
+            return Err(failed(format!(
+                "Nothing was published, since only {what} changed: {names}."
+            )));
         }
         let kept = match self.save_patch(store, &target.base, &work.tree).await {
-            Ok(file) => format!("The edits are kept as `{file}` in the run's artifact; `git apply` restores them."),
+            Ok(file) => format!(
+                "The edits are kept as `{file}` in the run's artifact; `git apply` restores them."
+            ),
             Err(error) => error.to_string(),
         };
         let doubtful =
@@ -56,10 +60,12 @@ impl Visit<'_> {
             .desk
             .before_the_kill(GRACE_FOR_PUSH, self.deliver(course, &work.tree, call, doubtful))
             .await;
-        delivered.unwrap_or_else(|| Err(failed("There was no time left to push."))).map_err(|error| match run.record().branch {
-            Some(_) => error,
-            None => failed(format!("{error}\n\n{kept}")),
-        })
+        delivered.unwrap_or_else(|| Err(failed("There was no time left to push."))).map_err(
+            |error| match run.record().branch {
+                Some(_) => error,
+                None => failed(format!("{error}\n\n{kept}")),
+            },
+        )
     }
 
     async fn deliver(

@@ -75,7 +75,8 @@ impl Prover {
         };
         let description = "Name the command that proves your change, such as the project's tests. \
             hubhand runs it on your final files, with nothing left running, and reports the result.";
-        self.stage.run
+        self.stage
+            .run
             .settings
             .verify
             .is_none()
@@ -91,7 +92,8 @@ impl Prover {
                 .map(|(command, _)| command)
                 .find(|command| RUNS_TESTS.is_match(command))
         };
-        self.stage.run
+        self.stage
+            .run
             .settings
             .verify
             .clone()
@@ -180,9 +182,11 @@ impl Prover {
             None => Err("No check was named. Set `verify` to the project's check.".to_owned()),
             Some(_) if out_of_time => Err("The run had no time left for the check.".to_owned()),
             Some(command) => {
-                match run.host.cancel.run_until_cancelled(self.prove(&command, &work, trial)).await {
-                    Some(proved) => proved
-                        .map_err(|error| format!("{} could not run: {error}.", code_span(&command))),
+                match run.host.cancel.run_until_cancelled(self.prove(&command, &work, trial)).await
+                {
+                    Some(proved) => proved.map_err(|error| {
+                        format!("{} could not run: {error}.", code_span(&command))
+                    }),
                     None => Err("The run was cancelled before the check ended.".to_owned()),
                 }
             }

@@ -4,9 +4,9 @@ use hubhand_gate::Item;
 use hubhand_github::ops::Thread;
 use serde_json::json;
 
+use super::course::{Course, kind};
 use super::ground::Ground;
 use super::job::Job;
-use super::course::{Course, kind};
 use super::route::{Origin, Request};
 use super::{Desk, Visit, job};
 use crate::Mode;
@@ -33,10 +33,16 @@ impl Desk {
                 "`review_outsiders` lets anyone spend your money. Set `max_thread_cost_usd` too.",
             ));
         }
-        Ok(settings.review_outsiders
+        let is_for_anyone = settings.review_outsiders
             && request.origin == Origin::Prompt
             && ["pull_request", "pull_request_target"].contains(&self.event.name.as_str())
-            && job(request, thread) == Job::Review { fix: false })
+            && job(request, thread) == Job::Review { fix: false };
+        if is_for_anyone && !self.run.model(None)?.is_priced() {
+            return Err(misconfigured(
+                "`review_outsiders` lets anyone spend your money, and no cap can hold a model with no known price. Set `model_price`.",
+            ));
+        }
+        Ok(is_for_anyone)
     }
 }
 

@@ -85,9 +85,12 @@ impl Stage {
         };
         // Python takes a file for the one it compiled if their sizes and whole seconds agree.
         let files = worktree.store().files(from, to).await?;
-        let sources = files.iter().filter(|file| file.path.ends_with(".py") && file.after.is_some());
+        let sources =
+            files.iter().filter(|file| file.path.ends_with(".py") && file.after.is_some());
         let earliest: Vec<(&str, SystemTime)> = sources
-            .filter_map(|file| Some((&*file.path, written_at(&file.path)? + Duration::from_secs(1))))
+            .filter_map(|file| {
+                Some((&*file.path, written_at(&file.path)? + Duration::from_secs(1)))
+            })
             .collect();
         worktree.swap_files(from, to).await?;
         for (path, earliest) in earliest {

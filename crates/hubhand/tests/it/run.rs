@@ -109,7 +109,10 @@ fn verify_hands_a_failure_back_and_decides_the_exit_code() {
         .script(fix());
     let (code, _, progress) = run(&job, &["--verify", "sh check.sh", "fix it"]);
     assert_eq!(code, Some(0), "{progress}");
-    assert_has(&progress, &["[hubhand] verify sh check.sh", "The check `sh check.sh` passes (exit 0)."]);
+    assert_has(
+        &progress,
+        &["[hubhand] verify sh check.sh", "The check `sh check.sh` passes (exit 0)."],
+    );
 
     let job = job.script([Step::say("Done."), Step::say("Done."), Step::say("Done.")]);
     let (code, _, progress) = run(&job, &["--verify", "exit 3", "fix it"]);

@@ -71,7 +71,8 @@ fn ci_that_waits_runs_or_passes_costs_no_model_call() {
 fn a_run_that_its_time_limit_cancelled_is_not_taken_for_green() {
     let scene = scene();
     let pull = pull(&scene, "topic");
-    let job = CiJob { conclusion: Some("cancelled".into()), ..CiJob::failed("test", "error: it hangs") };
+    let job =
+        CiJob { conclusion: Some("cancelled".into()), ..CiJob::failed("test", "error: it hangs") };
     let run = scene.repo.add_run("CI", "topic", &[job]).id;
     scene.repo.alter_run(run, |run| run.conclusion = Some("cancelled".into()));
     reading_ci(&scene, scene.mention(pull, "@agent fix CI")).script(fix()).run().ended("success");

@@ -314,8 +314,9 @@ fn a_file_deleted_on_one_side_may_be_kept_as_it_is() {
     scene.repo.commit("topic", "maintainer", "Edit", &[("greeting.txt", "Hi\n")]);
     let pull = scene.repo.open_pull("maintainer", "topic", "Edit", "");
     scene.repo.commit_removal("main", "maintainer", &["greeting.txt"]);
-    let job =
-        || scene.mention(pull, "@agent resolve the conflicts").input("require_push_approval", "false");
+    let job = || {
+        scene.mention(pull, "@agent resolve the conflicts").input("require_push_approval", "false")
+    };
     let cut_short = job().input("recursion_limit", "1").script([shell("ls")]).run().ended("failed");
     assert_has(cut_short.error(), &["before it had settled `greeting.txt`"]);
     assert_eq!(scene.repo.branches(), ["main", "topic"]);

@@ -247,7 +247,8 @@ fn a_file_that_belongs_in_lfs_is_refused_by_name() {
 fn a_run_whose_only_edits_must_be_left_out_is_not_done() {
     let scene = scene_with(&[(".gitattributes", "*.psd filter=lfs\n")]);
     for path in ["logo.psd", "greeting.txt"] {
-        let job = scene.mention(issue(&scene), "@agent fix it").left_by_a_step("greeting.txt", "Hi");
+        let job =
+            scene.mention(issue(&scene), "@agent fix it").left_by_a_step("greeting.txt", "Hi");
         let run = job.script([write(path, "new"), Step::say("Fixed.")]).run().ended("failed");
         assert_has(run.error(), &["Nothing was published", path]);
     }

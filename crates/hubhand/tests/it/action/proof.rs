@@ -206,7 +206,8 @@ fn the_check_sees_only_what_is_published_and_adds_nothing_to_it() {
     let scene = scene_with(&[(".gitignore", "local.txt\n")]);
     let script = [write("local.txt", "x"), write("greeting.txt", "Hello\n"), Step::say("Done.")];
     let check = "echo $$ >> coverage.xml; echo '# formatted' >> check.sh; test -f local.txt";
-    let run = verified(&scene, check).script(script).script([Step::say("Done.")]).run().ended("success");
+    let run =
+        verified(&scene, check).script(script).script([Step::say("Done.")]).run().ended("success");
     let last = scene.model.requests().pop().unwrap().body.to_string();
     assert_has(&last, &["Left out of the change: local.txt (ignored by git)"]);
     assert_eq!(run.job.git(&["status", "--porcelain"]), "");
