@@ -71,10 +71,13 @@ pub fn install(args: &Args, tally: &mut Tally) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let (program, version) =
         (args.program.clone().map_or_else(project::hubhand, Ok)?, env!("CARGO_PKG_VERSION"));
+    // A debug build's symbols would double the time spent compressing.
+    let stripped = folder.path().join("stripped");
+    project::run(Command::new("strip").arg("-o").arg(&stripped).arg(program))?;
     let system = if cfg!(target_os = "macos") { "apple-darwin" } else { "unknown-linux-musl" };
     let target = format!("{}-{system}", std::env::consts::ARCH);
     let mut package = Command::new(project::root().join("scripts/package.sh"));
-    project::run(package.arg(program).arg(&target).arg(folder.path()).stdout(Stdio::null()))?;
+    project::run(package.arg(stripped).arg(&target).arg(folder.path()).stdout(Stdio::null()))?;
 
     let installed = |script: &str, program: &str| -> Result<PathBuf> {
         project::run(

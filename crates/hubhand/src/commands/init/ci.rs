@@ -57,6 +57,14 @@ pub(super) struct Step {
 impl Ci {
     /// Reads the first Linux job that runs tests, else the first that sets a toolchain up.
     pub(super) fn find(files: &[ActionsFile]) -> Self {
+        for file in files {
+            if let Err(error) = &file.yaml {
+                crate::console::say(&format!(
+                    "warning: nothing is taken from {}, which cannot be read: {error}",
+                    file.path
+                ));
+            }
+        }
         let jobs = files
             .iter()
             .flat_map(|file| file.jobs().map(move |(workflow, job)| Job { file, workflow, job }));

@@ -176,10 +176,12 @@ fn the_ci_lends_its_steps_and_services_but_no_secret_or_cache() {
 fn existing_files_are_kept_unless_forced() {
     let scene = scene_with(&[(GUIDANCE, "Mine\n")]);
     let shell = shell(&scene).left_by_a_step(WORKFLOW, "mine\n");
+    let shell = shell.left_by_a_step(".github/workflows/ci.yml", "jobs: [");
     assert_has(&init(&shell, &[]).exited(2).err, &["exists", "--force"]);
     assert_eq!(read(&shell, WORKFLOW), "mine\n");
 
     let ran = init(&shell, &["--workflow-file", "other.yaml", "--json"]).exited(0);
+    assert_has(&ran.err, &["nothing is taken from .github/workflows/ci.yml"]);
     let done: Value = serde_json::from_str(&ran.out).unwrap();
     assert_eq!(
         (&done["written"], &done["kept"]),
