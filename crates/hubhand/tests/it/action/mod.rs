@@ -5,6 +5,7 @@ mod ci;
 mod commands;
 mod comment;
 mod continuing;
+mod faults;
 mod finishing;
 mod guidance;
 mod harness;
