@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use hubhand_agent::{Conversation, Ending, Finish, Image, Prompt, Tool};
-use hubhand_gate::Recorder;
+use hubhand_gate::{Item, Recorder};
 use hubhand_text::clip;
 use hubhand_tools::output_tools;
 
@@ -14,6 +14,7 @@ use super::Visit;
 use super::bench::Bench;
 use super::course::kind;
 use super::proving::Prover;
+use crate::capture::Captured;
 use crate::crew::{JobTools, joined};
 use crate::error::{Result, failed};
 use crate::{Mode, prompts};
@@ -96,17 +97,36 @@ impl Visit<'_> {
         images: Vec<Image>,
         assignment: Assignment,
     ) -> Result<()> {
+        let work = self.have_work_done(&bench, images, &assignment).await;
+        let on_disk = work.as_ref().map_or(&bench.start_tree, |(work, _)| &work.on_disk).clone();
+        let landed = match work {
+            Ok((work, call)) => {
+                self.land(&bench.course, &work, call, assignment.needs_approval).await
+            }
+            Err(error) => Err(error),
+        };
+        self.desk.before_the_kill(GRACE_FOR_CHECKOUT, bench.ground.leave(&on_disk)).await;
+        landed
+    }
+
+    /// The agent's proven work, with its own call of the output tool, if it made one.
+    async fn have_work_done(
+        &self,
+        bench: &Arc<Bench>,
+        images: Vec<Image>,
+        assignment: &Assignment,
+    ) -> Result<(Captured, Option<Item>)> {
         let (run, target) = (&self.desk.run, &bench.course.target);
         run.update(|record| record.mode = Mode::Agent);
         let checker =
             bench.workshop.checker(run).ok_or_else(|| failed("The workshop has no shell."))?;
         let prover = Prover::new(run, bench.clone(), checker);
         let recorder = Arc::new(Recorder::new(Arc::new(self.gate(&bench.course, true)?), None));
-        let template = self.template(&bench).await?;
+        let template = self.template(bench).await?;
 
         let mut writes = output_tools(recorder.clone());
         writes.retain(|tool| tool.spec().name == kind(target) && target.conflicts.is_empty());
-        writes.extend(prover.tool().into_iter().chain(assignment.tools));
+        writes.extend(prover.tool().into_iter().chain(assignment.tools.clone()));
         let publishing = match &target.pull {
             None => prompts::OPENS_PULL_REQUEST,
             Some(_) if target.conflicts.is_empty() => prompts::UPDATES_PULL_REQUEST,
@@ -123,7 +143,7 @@ impl Visit<'_> {
                 asked: false.into(),
             }) as Arc<dyn Finish>
         });
-        let checks = [assignment.finish, described, Some(prover.clone())];
+        let checks = [assignment.finish.clone(), described, Some(prover.clone())];
         agent.finish = Some(Arc::new(InTurn(checks.into_iter().flatten().collect())));
 
         let resumes = ["continue", "resume"].iter().any(|word| self.request.after(word).is_some());
@@ -141,11 +161,7 @@ impl Visit<'_> {
 
         let work = prover.conclude(matches!(outcome.ending, Ending::Done)).await;
         bench.workshop.close(run).await?;
-        let work = work?;
-        let call = recorder.proposals(None).await.items.pop();
-        let landed = self.land(&bench.course, &work, call, assignment.needs_approval).await;
-        self.desk.before_the_kill(GRACE_FOR_CHECKOUT, bench.ground.leave(&work.on_disk)).await;
-        landed
+        Ok((work?, recorder.proposals(None).await.items.pop()))
     }
 
     /// The repository's template, as the first message gives it. Only a new pull request has use for one.

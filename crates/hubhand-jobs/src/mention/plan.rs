@@ -25,16 +25,21 @@ impl Visit<'_> {
         workshop.workspace = workshop.workspace.read_only();
 
         let tools = JobTools { reads: vec![self.github_tool()], ..JobTools::default() };
-        let mut agent = workshop.agent(run, &[prompts::PLAN], tools)?;
-        agent.planning = false;
         let text = joined([
             &self.request_text(),
             &self.thread_text(),
             &format!("{}\n{}", target.situation, workshop.orientation()),
         ]);
-        let outcome =
-            run.converse(&agent, &mut Conversation::default(), Prompt::Task { text, images }).await;
+        let outcome: Result<_> = async {
+            let mut agent = workshop.agent(run, &[prompts::PLAN], tools)?;
+            agent.planning = false;
+            Ok(run
+                .converse(&agent, &mut Conversation::default(), Prompt::Task { text, images })
+                .await)
+        }
+        .await;
         ground.leave(&target.start).await;
+        let outcome = outcome?;
 
         if matches!(outcome.ending, Ending::Done) && self.thread.is_some() {
             self.state.keep_plan(&outcome.answer, &run.host.secrets);

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use hubhand_jobs::{Record, Run, Status, Task, usage_line};
 use hubhand_text::Secrets;
+use hubhand_workspace::Confirm;
 
 use super::tools::PresetArgs;
 use super::workflow::TrialArgs;
@@ -52,7 +53,7 @@ pub(crate) async fn run(args: Args, environment: &Environment) -> anyhow::Result
 }
 
 /// Asks about each command where there is no sandbox, if anybody is there to ask.
-pub(super) fn command_prompt() -> Option<Arc<dyn Fn(&str) -> bool + Send + Sync>> {
+pub(super) fn command_prompt() -> Option<Confirm> {
     std::io::stdin().is_terminal().then(|| Arc::new(confirm_command) as _)
 }
 

@@ -350,3 +350,14 @@ fn nothing_is_pushed_to_a_pull_request_that_was_merged_meanwhile() {
         .ended("success");
     assert_eq!((scene.repo.tip("farewell"), run.output("branch")), (head, "hubhand/proposed/1"));
 }
+
+#[test]
+fn later_steps_get_the_workflows_own_files_back_after_a_failure() {
+    let scene = scene();
+    let pull = pull(&scene, "topic");
+    let broken =
+        r#"[{"name": "a", "description": "x", "systemPrompt": "x", "mcpTools": ["absent"]}]"#;
+    let run = scene.mention(pull, "@agent fix it").input("subagents", broken).run().ended("failed");
+    assert_has(run.error(), &["Mend `subagents` or `mcp_config`"]);
+    assert_eq!(run.job.git(&["status", "--porcelain"]), "");
+}
