@@ -43,7 +43,9 @@ impl Evidence<'_> {
     }
 
     fn written_once(&self) -> Promises {
-        let (comments, pulls) = (self.our_comments().len(), self.our_pulls().len());
+        let (sticky, refusals): (Vec<_>, Vec<_>) =
+            self.our_comments().into_iter().partition(|it| it.contains("hubhand-status"));
+        let (comments, pulls) = (sticky.len().max(refusals.len()), self.our_pulls().len());
         let range = [&["log", "--format=%an", "--branches", "--not"][..], &self.tips()].concat();
         let commits = self.scene.repo.git(&range).matches("[bot]").count();
         vec![
@@ -99,6 +101,13 @@ impl Evidence<'_> {
     fn status_is_true(&self, holders: &[String]) -> Promises {
         let output = |name| self.finished.output(name);
         let (status, branch, url) = (output("status"), output("branch"), output("pr_url"));
+        if status == "refused" {
+            let outage = !self.plan.is_mild() && self.finished.error().contains("looked up");
+            return vec![(
+                outage && self.requests.is_empty(),
+                "it refused a maintainer".to_owned(),
+            )];
+        }
         let succeeded = status == "success";
         let code = Some(i32::from(!succeeded));
         let is_named = |pull: &Issue| url.ends_with(&format!("/pull/{}", pull.number));
