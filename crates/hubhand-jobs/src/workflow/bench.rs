@@ -11,11 +11,11 @@ use hubhand_github::ops::GetPullRequest;
 use hubhand_text::{Leak, code_span};
 
 use super::WorkflowRun;
-use crate::Run;
 use crate::capture::{self, Baseline};
 use crate::error::Result;
 use crate::guidance::Guidance;
 use crate::workshop::Workshop;
+use crate::{Host, Run};
 
 /// The largest file that `upload_asset` reads. The policy may allow less.
 const MAX_ASSET_BYTES: u64 = 50 << 20;
@@ -59,6 +59,11 @@ impl WorkflowRun {
             false => self.executor.remote(&self.repo).await?,
         };
         let mut worktree = Worktree::take_over(&checkout, &remote).await?;
+        if let Some((claim, place)) = claim_links(&self.host).filter(|_| self.source.is_some()) {
+            let _ = std::fs::remove_file(&place);
+            std::os::unix::fs::symlink(&checkout.root, place).map_err(hubhand_git::Error::from)?;
+            worktree.leave_claim(&claim)?;
+        }
         let store = worktree.store().clone();
         // Guidance instructs the agent, so it comes from where the workflow does and never from a pull request.
         let trusted = match self
@@ -125,6 +130,19 @@ impl WorkflowRun {
         let baseline = Baseline::take(&worktree).await?;
         Ok((Some(Ground { worktree, start, baseline, situation }), guidance))
     }
+}
+
+/// Where the agent's step notes what it has taken out of a checkout, and out of which.
+fn claim_links(host: &Host) -> Option<(PathBuf, PathBuf)> {
+    let temp = Path::new(super::variable(host, "RUNNER_TEMP")?);
+    Some((temp.join("hubhand-claim"), temp.join("hubhand-claimed-checkout")))
+}
+
+/// Gives the checkout its own `.git` back, if the agent's step was killed before it could.
+pub fn restore_checkout(host: &Host) -> Result<()> {
+    let claimed =
+        claim_links(host).and_then(|(claim, place)| Some((claim, place.read_link().ok()?)));
+    Ok(claimed.map_or(Ok(()), |(claim, root)| Worktree::give_back(&root, &claim))?)
 }
 
 /// Without a remote, `git switch BRANCH` does not find `origin/BRANCH`.

@@ -28,6 +28,7 @@ use serde_json::{Value, json};
 
 pub use self::admit::Admission;
 pub use self::apply::Applied;
+pub use self::bench::restore_checkout;
 pub use self::examine::{examine, provider_needs};
 pub use self::folder::prepare_temp_folder;
 pub use self::handover::Handover;

@@ -9,6 +9,8 @@ use crate::expression::{names_after, wrapped};
 use crate::keys::jobs::{AGENT, Object};
 use crate::{Phase, TEMP_FOLDER, names};
 
+const WAS_KILLED: &str = "always() && steps.hubhand-agent.outcome != 'skipped' && steps.hubhand-agent.outputs.artifact == ''";
+
 impl Compiler<'_> {
     pub(super) fn agent(&self) -> Object {
         let (workflow, layout, options) = (self.workflow, &self.workflow.layout, self.options);
@@ -56,6 +58,12 @@ impl Compiler<'_> {
         env.extend(workflow.engine.env.clone());
         let mut work = self.preparation();
         work.push(self.phase(Phase::Agent, "agent", wrapped("github.token").into(), env));
+        if workflow.checks_out() {
+            // Later steps run git in the checkout, so a killed agent's own `.git` must not stay there.
+            let restore =
+                steps::hubhand(options.action.as_ref(), None, "workflow restore", Object::new());
+            work.push(guarded(restore, Some(WAS_KILLED)));
+        }
         work.extend(layout.post_steps.iter().cloned().map(with_items_file));
 
         let mut steps = self.opening();

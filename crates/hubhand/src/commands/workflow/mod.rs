@@ -8,7 +8,9 @@ use std::process::ExitCode;
 use anyhow::Context;
 use hubhand_gate::{Receipt, step_outputs};
 use hubhand_github::Repo;
-use hubhand_jobs::workflow::{Admission, Handover, Occasion, WorkflowRun, prepare_temp_folder};
+use hubhand_jobs::workflow::{
+    Admission, Handover, Occasion, WorkflowRun, prepare_temp_folder, restore_checkout,
+};
 use hubhand_jobs::{Report, Status};
 use hubhand_workflow::{Phase, names};
 use serde_json::{Value, json};
@@ -27,6 +29,8 @@ pub(crate) enum Step {
     Prepare,
     /// Run the agent, and save what it proposes
     Agent,
+    /// Put the checkout right after an agent that was killed
+    Restore,
     /// Check and write what the agent proposed
     Apply,
     /// Hand the items of one of the author's own kinds to its job
@@ -38,6 +42,7 @@ pub(crate) async fn run(step: Step, environment: &Environment) -> anyhow::Result
         Step::Admit => admit(environment).await,
         Step::Prepare => prepare(environment),
         Step::Agent => agent(environment).await,
+        Step::Restore => restore(environment),
         Step::Apply => apply(environment).await,
         Step::Items { kind } => items(&kind, environment).await,
     };
@@ -125,6 +130,11 @@ async fn admit(environment: &Environment) -> anyhow::Result<ExitCode> {
 fn prepare(environment: &Environment) -> anyhow::Result<ExitCode> {
     prepare_temp_folder(&crate::host::host(environment)?).map_err(job_error)?;
     std::fs::create_dir_all(handover_folder(environment)?)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn restore(environment: &Environment) -> anyhow::Result<ExitCode> {
+    restore_checkout(&crate::host::host(environment)?).map_err(job_error)?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -131,3 +131,22 @@ fn an_asset_comes_only_from_the_agents_own_folders() {
     assert_has(&results(&scene)[1], &["Not queued"]);
     assert_has(&results(&scene)[2], &["Queued"]);
 }
+
+#[test]
+fn after_a_kill_later_steps_get_the_checkouts_own_git_folder() {
+    let front = "on: workflow_dispatch\npost-steps:\n  - if: always()\n    run: echo \"planted=$(git config core.planted).\"";
+    let scene = repository(front, "Look.");
+    let event = dispatch(&scene);
+    let player = Player::new(&scene, &event);
+    let kill = format!("kill -s KILL $(cat {})", player.pid_file().display());
+    let killed = meanwhile(
+        move || drop(std::process::Command::new("sh").args(["-c", &kill]).status()),
+        Step::hang(),
+    );
+    let played = player
+        .play([shell("git config core.planted yes; git config core.planted"), killed])
+        .ended("failure", "success");
+    assert_has(&results(&scene)[0], &["yes"]);
+    assert_has(&played.log, &["planted=.\n"]);
+    assert_has(&scene.repo.issue(1).body, &["A step of the agent"]);
+}

@@ -97,6 +97,11 @@ impl<'a> Player<'a> {
         self.folder.path().canonicalize().unwrap().join("gh-aw").display().to_string()
     }
 
+    /// Holds the process id of the step that is running.
+    pub fn pid_file(&self) -> std::path::PathBuf {
+        self.folder.path().join("pid")
+    }
+
     pub fn env(mut self, name: &str, value: &str) -> Self {
         self.variables.insert(name.to_owned(), value.to_owned());
         self
@@ -267,7 +272,8 @@ impl<'a> Player<'a> {
         );
         let script = self.filled(&step["run"]).replace("/tmp/gh-aw", &self.temp_folder());
         fs::write(runner.variable("GITHUB_OUTPUT"), "").unwrap();
-        let output = shell.args(["-ec", &script]).current_dir(runner.workspace()).output().unwrap();
+        let noted = format!("echo $$ > {}\n{script}", self.pid_file().display());
+        let output = shell.args(["-ec", &noted]).current_dir(runner.workspace()).output().unwrap();
         self.log += &format!(
             "$ {script}\n{}",
             String::from_utf8_lossy(&[output.stderr, output.stdout].concat())
