@@ -1,6 +1,6 @@
 //! The checkout as a job on GitHub needs it: out of reach of old credentials, with the right commits in it.
 
-use hubhand_git::{Checkout, Oid, Store, Worktree};
+use hubhand_git::{Checkout, Oid, Remote, Store, Worktree};
 use hubhand_github::ops::{GetRepository, ThreadPull};
 
 use super::Visit;
@@ -24,6 +24,27 @@ pub(crate) struct PullRange {
     pub head: Oid,
     pub base_tip: Oid,
     pub merge_base: Oid,
+}
+
+impl PullRange {
+    /// Fetches enough history to find where `head` left its base. Without `base_tip`, GitHub's record of it serves.
+    pub(crate) async fn of(
+        store: &Store,
+        remote: &Remote,
+        pull: &ThreadPull,
+        head: Oid,
+        base_tip: Option<Oid>,
+    ) -> Result<Self> {
+        let base_tip = base_tip.map_or_else(|| pull.base_sha.parse(), Ok)?;
+        let unrelated = || {
+            failed(format!(
+                "The pull request has no history in common with `{}`. Rebase it, and ask again.",
+                pull.base_ref
+            ))
+        };
+        let merge_base = store.merge_base(remote, &base_tip, &head).await?.ok_or_else(unrelated)?;
+        Ok(Self { head, base_tip, merge_base })
+    }
 }
 
 impl Ground {
@@ -97,18 +118,6 @@ impl Visit<'_> {
                 ));
             }
         };
-        let base_tip = match self.tip(ground, &pull.base_ref).await? {
-            Some(tip) => tip,
-            None => pull.base_sha.parse()?,
-        };
-        let unrelated = || {
-            failed(format!(
-                "The pull request has no history in common with `{}`. Rebase it, and ask again.",
-                pull.base_ref
-            ))
-        };
-        let merge_base =
-            store.merge_base(&remote, &base_tip, &head).await?.ok_or_else(unrelated)?;
-        Ok(PullRange { head, base_tip, merge_base })
+        PullRange::of(store, &remote, pull, head, self.tip(ground, &pull.base_ref).await?).await
     }
 }

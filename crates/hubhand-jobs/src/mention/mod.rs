@@ -36,6 +36,7 @@ use hubhand_github::event::Account;
 
 pub(crate) use self::briefing::quoted;
 pub use self::desk::{ARTIFACT_FOLDER, Desk, Workflow};
+pub(crate) use self::ground::PullRange;
 use self::route::Route;
 pub(crate) use self::route::{fingerprint, is_own_output};
 use self::serve::MAX_AUTOMATIC_RUNS;
