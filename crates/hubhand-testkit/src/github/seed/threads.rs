@@ -144,6 +144,11 @@ impl Repo {
         self.world().comments[id].minimized = Some(reason.into());
     }
 
+    /// Hides a review, for a reason such as `resolved`.
+    pub fn minimize_review(&self, id: Id, reason: &str) {
+        self.world().reviews[id].minimized = Some(reason.into());
+    }
+
     /// Reacts to a comment, or to a thread given by its `id`.
     pub fn react(&self, subject: Id, login: &str, content: &str) {
         self.world().react(subject, login, content);
