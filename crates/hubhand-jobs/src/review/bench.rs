@@ -17,6 +17,9 @@ use crate::error::{Result, failed};
 use crate::guidance::Guidance;
 use crate::workshop::{Site, Workshop};
 
+/// Anyone can start threads, and each is paid for in every request.
+const SHOWN_REMARKS: usize = 20;
+
 pub(super) struct Bench {
     pub run: Run,
     pub store: Store,
@@ -68,9 +71,7 @@ impl Bench {
 
     /// Where an earlier finding's file is now.
     pub(super) fn path_now<'a>(&'a self, earlier: &'a Earlier) -> &'a str {
-        let mut files = self.scope.due.iter().chain(&self.scope.whole);
-        let renamed = files.find(|file| file.renamed_from.as_ref() == Some(&earlier.note.path));
-        renamed.map_or(&earlier.note.path, |file| &file.path)
+        self.scope.renames.get(&earlier.note.path).unwrap_or(&earlier.note.path)
     }
 
     /// What has been raised on these files already, for a model.
@@ -91,7 +92,8 @@ impl Bench {
             Some(format!("Earlier finding {} ({standing}), near {place}\n{text}", index + 1))
         };
         let remarks = self.history.remarks.iter().filter(|(path, _)| is_wanted(path));
-        let remarks = remarks.map(|(_, text)| format!("Someone's thread on {text}"));
+        let remarks =
+            remarks.take(SHOWN_REMARKS).map(|(_, text)| format!("Someone's thread on {text}"));
         let all: Vec<String> =
             self.history.earlier.iter().enumerate().filter_map(finding).chain(remarks).collect();
         if all.is_empty() {

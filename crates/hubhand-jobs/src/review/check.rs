@@ -15,6 +15,8 @@ const TITLE_CHARS: usize = 120;
 const BODY_CHARS: usize = 2500;
 const QUOTED_LINES: usize = 40;
 const SUGGESTION_BYTES: usize = 16_000;
+/// A model that finds a fault again may quote a line this far from the last time.
+const SAME_FAULT_LINES: usize = 10;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Proposal {
@@ -42,7 +44,7 @@ impl Bench {
         fixed: &[usize],
     ) -> Result<Finding, Objection> {
         let path = proposal.path.trim_start_matches("./").trim_start_matches('/').to_owned();
-        let (title, body) = (one_line(&proposal.title), proposal.body.trim().to_owned());
+        let (title, body) = (one_line(&proposal.title), without_suggestions(proposal.body.trim()));
         let original = proposal.original.replace("\r\n", "\n");
         let quote: Vec<&str> = original.trim_matches('\n').split('\n').collect();
         // Some models fill every optional field with an empty text, which must not delete code.
@@ -68,6 +70,8 @@ impl Bench {
         }
 
         let text = self.text_of(&path).await?;
+        // In another encoding, the model saw other characters than the file holds.
+        let suggestion = suggestion.filter(|code| code.is_ascii() || !text.contains('\u{fffd}'));
         let hunks = self.patch(&path).map_or("", |file| &file.hunks);
         let (new, old) = (numbered(&text), diff::old_lines(hunks));
         // The model is shown only the new file's numbers.
@@ -83,11 +87,17 @@ impl Bench {
             (None, Some(lines)) => (lines, true),
             (None, None) => {
                 let near = new.iter().filter(|(number, _)| number.abs_diff(proposal.line) <= 3);
-                return Err(format!(
-                    "`original` is not in that file. Quote unbroken lines of the new file, or of the old one, but no mix. Or drop the finding.\n{}",
-                    listing(near)
-                )
-                .into());
+                let due = self.scope.due.iter().find(|file| file.path == path);
+                let shown = diff::old_lines(due.map_or("", |file| &file.hunks));
+                let advice = match locate(&shown, &quote, proposal.line) {
+                    Some(_) => {
+                        "Those lines came and went within this pull request, so no comment can go on them. Quote the nearest line of the new file."
+                    }
+                    None => {
+                        "`original` is not in that file. Quote unbroken lines of the new file, or of the old one, but no mix. Or drop the finding."
+                    }
+                };
+                return Err(format!("{advice}\n{}", listing(near)).into());
             }
         };
         let (start_line, line) = (lines[0].0, lines[lines.len() - 1].0);
@@ -141,9 +151,7 @@ impl Bench {
         match standing
             .find(|(_, earlier)| repeats(&finding, earlier, if removed { &old } else { &new }))
         {
-            Some((index, _)) => {
-                Err(Objection::Unwanted(format!("Earlier finding {} covers this.", index + 1)))
-            }
+            Some((index, _)) => Err(Objection::Repeats(index, Box::new(finding))),
             None => Ok(finding),
         }
     }
@@ -180,12 +188,25 @@ pub(super) enum Objection {
     Mistake(String),
     /// It is not to be posted in any form, so it is not worth another turn.
     Unwanted(String),
+    /// The earlier finding with this index covers it, for as long as that stands.
+    Repeats(usize, Box<Finding>),
 }
 
 impl<Text: Into<String>> From<Text> for Objection {
     fn from(text: Text) -> Self {
         Self::Mistake(text.into())
     }
+}
+
+/// GitHub would offer such a block for committing, though nothing has checked it. It becomes plain code.
+fn without_suggestions(body: &str) -> String {
+    let plain = |line: &str| {
+        let at = line.to_ascii_lowercase().find("suggestion")?;
+        let fence = line[..at].trim_end();
+        (fence.ends_with("```") || fence.ends_with("~~~")).then(|| fence.to_owned())
+    };
+    let lines = body.lines().map(|line| plain(line).unwrap_or_else(|| line.to_owned()));
+    lines.collect::<Vec<_>>().join("\n")
 }
 
 pub(super) fn numbered(text: &str) -> Vec<(usize, &str)> {
@@ -225,12 +246,21 @@ fn locate<'l, 'a>(lines: &'l Lines<'a>, quote: &[&str], near: usize) -> Option<&
 
 /// Code that has a finding and has not changed gets another only for something worse, and none once it is declined.
 fn repeats(finding: &Finding, earlier: &Earlier, lines: &Lines) -> bool {
-    let on_its_code =
-        || earlier.place_in(lines).is_some_and(|(first, last)| finding.overlaps(first, last));
+    let place = earlier.place_in(lines);
+    let is_within = |reach: usize| {
+        move |(first, last): (usize, usize)| {
+            finding.overlaps(first.saturating_sub(reach), last + reach)
+        }
+    };
     match earlier.standing {
         Standing::Fixed => false,
-        _ if finding.is_titled(&earlier.note.title) => true,
-        Standing::Closed => on_its_code(),
-        Standing::Open => finding.severity <= earlier.note.severity && on_its_code(),
+        // Far from code that still stands, the same title is the same mistake made again.
+        _ if finding.is_titled(&earlier.note.title) => {
+            place.is_none_or(is_within(SAME_FAULT_LINES))
+        }
+        Standing::Closed => place.is_some_and(is_within(0)),
+        Standing::Open => {
+            finding.severity <= earlier.note.severity && place.is_some_and(is_within(0))
+        }
     }
 }

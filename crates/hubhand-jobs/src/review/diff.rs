@@ -87,6 +87,23 @@ pub(super) fn heading(file: &FilePatch) -> String {
     format!("## {}{}", one_line(&file.path), notes.collect::<String>())
 }
 
+/// A note for a change of line endings, which rows do not show.
+pub(super) fn line_endings(hunks: &str) -> &'static str {
+    let has = |sign: char, is_crlf: bool| {
+        let mut lines = hunks.split_inclusive('\n');
+        lines.any(|line| line.starts_with(sign) && line.ends_with("\r\n") == is_crlf)
+    };
+    match (has('-', true), has('+', true)) {
+        (false, true) if has('-', false) => {
+            "[The added lines end in CRLF, the removed ones in LF.]\n"
+        }
+        (true, false) if has('+', false) => {
+            "[The added lines end in LF, the removed ones in CRLF.]\n"
+        }
+        _ => "",
+    }
+}
+
 /// Whether one hunk holds both of these lines of the new file.
 pub(super) fn holds(hunks: &str, first: usize, last: usize) -> bool {
     let is = |row: &Row, line| matches!(row, Row::Line { new, .. } if *new == Some(line));

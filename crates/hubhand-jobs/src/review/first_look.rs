@@ -1,5 +1,6 @@
 //! One conversation that reads one part of a change and proposes findings.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use hubhand_agent::{Effect, Ending, MAIN_AGENT, Tool, ToolError, typed_tool};
@@ -27,6 +28,22 @@ pub(super) struct Notes {
     /// Indexes of earlier findings.
     pub fixed: Vec<usize>,
     pub submission: Option<Submission>,
+    /// Findings that were left out for an earlier one, by its index.
+    covered: Vec<(usize, Finding)>,
+}
+
+impl Notes {
+    fn add(&mut self, finding: Finding) {
+        self.findings.retain(|other| !other.is_same_as(&finding));
+        self.findings.push(finding);
+    }
+
+    /// What the earlier finding covered now stands by itself, whichever call came first.
+    fn mark_fixed(&mut self, index: usize) {
+        self.fixed.push(index);
+        let freed: Vec<_> = self.covered.extract_if(.., |(by, _)| *by == index).collect();
+        freed.into_iter().for_each(|(_, finding)| self.add(finding));
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -58,7 +75,7 @@ impl Bench {
         let tools = [
             Some(self.comment_tool(&notes)),
             may_resolve.then(|| self.resolve_tool(&notes)),
-            Some(submit_tool(&notes)),
+            Some(self.submit_tool(&notes)),
         ];
         let name =
             if parts.len() == 1 { MAIN_AGENT.to_owned() } else { format!("part {}", index + 1) };
@@ -124,6 +141,13 @@ impl Bench {
                         Ok(finding) => finding,
                         Err(Objection::Mistake(advice)) => return Err(ToolError::Feedback(advice)),
                         Err(Objection::Unwanted(why)) => return Ok(format!("Left out. {why}")),
+                        Err(Objection::Repeats(index, finding)) => {
+                            notes.covered.push((index, *finding));
+                            return Ok(format!(
+                                "Left out. Earlier finding {} covers this.",
+                                index + 1
+                            ));
+                        }
                     };
                     let place = if finding.in_diff {
                         ""
@@ -131,8 +155,7 @@ impl Bench {
                         " No hunk of the pull request holds it, so it goes in the review's body."
                     };
                     let reply = format!("Noted at line {}.{place}", finding.start_line);
-                    notes.findings.retain(|other| !other.is_same_as(&finding));
-                    notes.findings.push(finding);
+                    notes.add(finding);
                     Ok(reply)
                 }
             },
@@ -155,7 +178,7 @@ impl Bench {
                             "It was found in this very commit, so nothing can have fixed it."
                         }
                         Some(earlier) if earlier.standing == Standing::Open => {
-                            notes.lock().await.fixed.push(index);
+                            notes.lock().await.mark_fixed(index);
                             return Ok("Noted.".to_owned());
                         }
                         _ => "No open earlier finding has that number.",
@@ -165,26 +188,45 @@ impl Bench {
             },
         )
     }
-}
 
-fn submit_tool(notes: &Shared) -> Arc<dyn Tool> {
-    let notes = notes.clone();
-    typed_tool(
-        "submit_pull_request_review",
-        "End your review, with or without findings.",
-        Effect::Writes,
-        move |submission: Submission, _| {
-            let notes = notes.clone();
-            async move {
-                if submission.body.chars().count() > SUMMARY_CHARS {
-                    return Err(ToolError::Feedback(format!(
-                        "Shorten `body` to at most {SUMMARY_CHARS} characters."
-                    )));
+    fn submit_tool(self: &Arc<Self>, notes: &Shared) -> Arc<dyn Tool> {
+        let shared = (self.clone(), notes.clone());
+        typed_tool(
+            "submit_pull_request_review",
+            "End your review, with or without findings.",
+            Effect::Writes,
+            move |Submission { body, unread }, _| {
+                let (bench, notes) = shared.clone();
+                async move {
+                    if body.chars().count() > SUMMARY_CHARS {
+                        return Err(ToolError::Feedback(format!(
+                            "Shorten `body` to at most {SUMMARY_CHARS} characters."
+                        )));
+                    }
+                    let unread = bench.files_named(&unread).map_err(ToolError::Feedback)?;
+                    notes.lock().await.submission = Some(Submission { body, unread });
+                    // This is read only when another call of the turn has failed.
+                    Ok("Held, since a call failed. Mend or drop that call, and submit again. The others stand.".to_owned())
                 }
-                notes.lock().await.submission = Some(submission);
-                // This is read only when another call of the turn has failed.
-                Ok("Held, since a call failed. Mend or drop that call, and submit again. The others stand.".to_owned())
-            }
-        },
-    )
+            },
+        )
+    }
+
+    /// The files of the change that these files or folders are. A name that was ignored would leave its file as read.
+    fn files_named(&self, names: &[String]) -> Result<Vec<String>, String> {
+        let mut paths = Vec::new();
+        for name in names.iter().map(|name| one_line(name)).filter(|name| !name.is_empty()) {
+            let wanted = name.trim_start_matches("./").trim_matches('/');
+            let files = self.scope.due.iter().chain(&self.scope.whole).map(|file| &file.path);
+            let mut named = files.filter(|path| Path::new(&one_line(path)).starts_with(wanted));
+            let unknown = || {
+                format!(
+                    "`unread` takes paths as the diff's headings give them, and `{name}` is none."
+                )
+            };
+            paths.push(named.next().ok_or_else(unknown)?.clone());
+            paths.extend(named.cloned());
+        }
+        Ok(paths)
+    }
 }

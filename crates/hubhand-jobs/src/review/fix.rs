@@ -5,11 +5,10 @@ use std::collections::BTreeMap;
 use hubhand_git::{FileChange, Mode, Oid};
 
 use super::check::numbered;
-use super::memory::{Earlier, Standing};
+use super::memory::{Earlier, Standing, fix_fingerprint};
 use super::result::Finding;
 use super::{Reviewed, wording};
 use crate::error::Result;
-use crate::mention::fingerprint;
 
 /// The reviewed commit's files with suggestions put in.
 pub(crate) struct Corrected {
@@ -36,8 +35,9 @@ impl Reviewed {
         is_protected: impl Fn(&str) -> bool,
     ) -> Result<Option<Corrected>> {
         let bench = &self.bench;
-        let is_checked =
-            |finding: &&Finding| finding.second_look.is_some() || !bench.run.settings.review_verify;
+        let is_checked = |finding: &&Finding| {
+            finding.checked_suggestion(bench.run.settings.review_verify).is_some()
+        };
         let is_open = |(index, earlier): &(usize, &Earlier)| {
             earlier.standing == Standing::Open
                 && earlier.is_undisputed
@@ -84,9 +84,7 @@ impl Reviewed {
             let old = earlier.iter().filter(|earlier| bench.path_now(earlier) == path);
             let mut taken: Vec<Finding> = Vec::new();
             for finding in new.chain(old.filter_map(|earlier| revived(earlier, path, &text))) {
-                if finding.suggestion.is_some()
-                    && !taken.iter().any(|other| other.overlaps(finding.start_line, finding.line))
-                {
+                if !taken.iter().any(|other| other.overlaps(finding.start_line, finding.line)) {
                     taken.push(finding);
                 }
             }
@@ -123,7 +121,7 @@ fn revived(earlier: &Earlier, path: &str, text: &str) -> Option<Finding> {
     let (start_line, line) = earlier.place_in(&lines)?;
     let code = lines[start_line - 1..line].iter().map(|line| line.1).collect::<Vec<_>>().join("\n");
     let suggestion = wording::suggestion_in(&thread.comments.first()?.body)?;
-    (fingerprint(&code) == earlier.note.exact).then(|| Finding {
+    (Some(fix_fingerprint(&code, &suggestion)) == earlier.note.fix).then(|| Finding {
         path: path.to_owned(),
         start_line,
         line,

@@ -1,20 +1,21 @@
 //! What earlier reviews saw and said. Each posted review ends in a marker that lists its findings.
 
 use hubhand_git::Oid;
-use hubhand_github::Trust;
 use hubhand_github::ops::{CodeThread, Post, Thread};
-use hubhand_text::{Secrets, for_model, one_line, read_state, shorten, state_marker};
+use hubhand_github::{Association, Trust};
+use hubhand_text::{for_model, one_line, read_state, shorten, state_marker};
 use serde::{Deserialize, Serialize};
 
-use super::result::{Finding, PastFinding, Severity};
+use super::result::{Finding, PastFinding, Review, Severity};
+use super::runs::Runs;
 use super::wording;
+use crate::Run;
 use crate::mention::{fingerprint, quoted};
 
 const MARKER: &str = "hubhand-review";
 const VERSION: u32 = 1;
-/// These keep the markers well inside GitHub's limit for a body.
+/// This keeps the marker well inside GitHub's limit for a body.
 const KEPT_FINDINGS: usize = 100;
-const KEPT_RANGES: usize = 40;
 const POST_CHARS: usize = 700;
 const SHOWN_POSTS: usize = 4;
 
@@ -27,31 +28,15 @@ pub(crate) struct Memory {
     /// The fingerprints of the change, and of what the review was asked to look at.
     pub change: String,
     pub focus: String,
-    /// The first and last path of each run of files that it did not get through.
-    pub unread: Vec<(String, String)>,
+    /// The files that it did not get through.
+    pub unread: Runs,
+    /// The files with findings past `review_max_findings`.
+    pub crowded: Runs,
     /// The ids of findings that were found fixed.
     pub fixed: Vec<String>,
 }
 
 impl Memory {
-    pub(super) fn left_unread(&self, path: &str) -> bool {
-        self.unread.iter().any(|(first, last)| (first.as_str()..=last.as_str()).contains(&path))
-    }
-
-    /// Takes every file with whether it is unread. Too many runs become one, which only causes more reading.
-    pub(super) fn ranges(mut files: Vec<(&String, bool)>) -> Vec<(String, String)> {
-        files.sort();
-        let runs = files.chunk_by(|one, other| one.1 == other.1).filter(|run| run[0].1);
-        let ranges: Vec<_> =
-            runs.map(|run| (run[0].0.clone(), run[run.len() - 1].0.clone())).collect();
-        match &ranges[..] {
-            [(first, _), .., (_, last)] if ranges.len() > KEPT_RANGES => {
-                vec![(first.clone(), last.clone())]
-            }
-            _ => ranges,
-        }
-    }
-
     /// What the newest review from a terminal left in its marker.
     pub(super) fn posted_on(thread: &Thread) -> Option<Self> {
         own_reviews(thread).filter_map(|(_, _, posted)| posted.memory).last()
@@ -73,24 +58,39 @@ pub(super) struct Note {
     pub severity: Severity,
     pub line: usize,
     pub lines: usize,
-    /// The fingerprints of its lines without their indentation, and as they are.
+    /// Whether it was sent as a comment on its lines.
+    on_lines: bool,
+    /// The fingerprint of its lines without their indentation.
     loose: String,
-    pub exact: String,
+    /// The fingerprint of its lines and its suggestion, if that may be committed.
+    pub fix: Option<String>,
+}
+
+/// Differs if the lines have changed, or if the suggestion was not posted as it was made.
+pub(super) fn fix_fingerprint(code: &str, suggestion: &str) -> String {
+    fingerprint(&format!("{code}\0{suggestion}"))
 }
 
 /// The line that ends a review's body.
-pub(super) fn marker(findings: &[Finding], memory: Option<&Memory>, secrets: &Secrets) -> String {
-    let note = |finding: &Finding| Note {
+pub(super) fn marker(review: &Review, memory: Option<&Memory>, run: &Run) -> String {
+    let note = |(finding, on_lines): (&Finding, bool)| Note {
         path: finding.path.clone(),
         // No filter can look inside the marker.
-        title: secrets.redact(&finding.title).into_owned(),
+        title: run.host.secrets.redact(&finding.title).into_owned(),
         severity: finding.severity,
         line: finding.line,
         lines: finding.line + 1 - finding.start_line,
         loose: loose_fingerprint(finding.code.split('\n')),
-        exact: fingerprint(&finding.code),
+        on_lines,
+        fix: finding
+            .checked_suggestion(run.settings.review_verify)
+            .map(|suggestion| fix_fingerprint(&finding.code, suggestion)),
     };
-    let findings = findings.iter().take(KEPT_FINDINGS).map(note).collect();
+    let shown = review.findings.iter().map(|finding| (finding, finding.in_diff));
+    // A correction may never reach the pull request. One without a body is in an earlier marker already.
+    let applied = review.applied.iter().filter(|finding| !finding.body.is_empty());
+    let findings = shown.chain(applied.map(|finding| (finding, false)));
+    let findings = findings.take(KEPT_FINDINGS).map(note).collect();
     state_marker(MARKER, VERSION, &Posted { findings, memory: memory.cloned() }).unwrap_or_default()
 }
 
@@ -101,7 +101,7 @@ fn loose_fingerprint<'a>(lines: impl Iterator<Item = &'a str>) -> String {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Standing {
     Open,
-    /// A person resolved its thread, whether or not they agreed.
+    /// A person resolved its thread or hid its review, whether or not they agreed.
     Closed,
     Fixed,
 }
@@ -143,7 +143,8 @@ impl History {
                         thread.viewer.wrote(post.author.as_ref())
                             && post.body.starts_with(&wording::opening(note.severity))
                     };
-                    code.path == note.path
+                    note.on_lines
+                        && code.path == note.path
                         && code.original_line == Some(note.line as u64)
                         && code.comments.first().is_some_and(is_ours)
                 };
@@ -151,8 +152,10 @@ impl History {
                 let id = format!("{}.{index}", review.id);
                 let standing = match code {
                     _ if memory.is_some_and(|memory| memory.fixed.contains(&id)) => Standing::Fixed,
-                    Some(code) if code.resolved => Standing::Closed,
-                    _ => Standing::Open,
+                    Some(code) => standing_of(code, thread),
+                    // It has no thread to resolve.
+                    None if review.is_minimized => Standing::Closed,
+                    None => Standing::Open,
                 };
                 let posts = code.map_or(&[][..], |code| &code.comments);
                 earlier.push(Earlier {
@@ -169,14 +172,12 @@ impl History {
         }
         let remark = |code: &CodeThread| {
             let line = code.line.map(|line| format!(":{line}")).unwrap_or_default();
-            (
-                code.path.clone(),
-                format!("{}{line}\n{}", one_line(&code.path), discussion(&code.comments, trust)),
-            )
+            let said = Some(discussion(&code.comments, trust)).filter(|said| !said.is_empty())?;
+            Some((code.path.clone(), format!("{}{line}\n{said}", one_line(&code.path))))
         };
         Self {
             earlier,
-            remarks: threads.into_iter().filter(|code| !code.resolved).map(remark).collect(),
+            remarks: threads.into_iter().filter(|code| !code.resolved).filter_map(remark).collect(),
         }
     }
 }
@@ -201,6 +202,22 @@ impl Earlier {
     pub(super) fn past(&self) -> PastFinding {
         let Note { path, title, severity, .. } = self.note.clone();
         PastFinding { path, severity, title, url: self.url.clone() }
+    }
+}
+
+/// GitHub lets a pull request's author resolve its threads, but an outsider's word closes no finding.
+fn standing_of(code: &CodeThread, thread: &Thread) -> Standing {
+    let (resolver, opening) = (code.resolved_by.as_ref(), &thread.opening);
+    let is_outsider = thread.pull.as_ref().is_some_and(|pull| pull.cross_repository)
+        && opening.author_association < Association::Collaborator
+        && resolver.is_some_and(|resolver| resolver.wrote(opening.author.as_ref()));
+    if !code.resolved || is_outsider {
+        Standing::Open
+    } else if thread.viewer.is_bot() && thread.viewer.wrote(resolver) {
+        // Another of our jobs saw the fix.
+        Standing::Fixed
+    } else {
+        Standing::Closed
     }
 }
 

@@ -13,6 +13,7 @@ mod parts;
 mod post;
 mod prompts;
 mod result;
+mod runs;
 mod scope;
 mod second_look;
 mod terminal;
@@ -31,6 +32,7 @@ use self::memory::Standing;
 pub(crate) use self::memory::{History, Memory};
 use self::parts::{Part, Split};
 pub use self::result::{Finding, PastFinding, Review, Severity};
+use self::runs::Runs;
 use self::scope::Scope;
 pub use self::terminal::PullReview;
 use crate::error::{Result, failed};
@@ -70,6 +72,9 @@ pub(crate) struct Reviewed {
     bench: Arc<Bench>,
     /// Indexes of the earlier findings that are fixed now.
     fixed: Vec<usize>,
+    /// What this run did itself. The review also names files that earlier runs read only in part.
+    has_read: bool,
+    fell_short: bool,
 }
 
 /// Reviews what is due. How the run ended is in its record, and an error means that there is nothing to show.
@@ -98,7 +103,7 @@ pub(crate) async fn review(run: &Run, mut subject: Subject) -> Result<Reviewed> 
         ..Review::default()
     };
     let unread = account(&parts, &looks, &cut, &mut review);
-    if let Some((_, ending)) = looks.iter().find(|(notes, _)| notes.submission.is_none()) {
+    if let Some((_, ending)) = looks.iter().find(|(_, ending)| *ending != Ending::Done) {
         run.update(|record| record.set_ending(ending));
     }
 
@@ -115,9 +120,11 @@ pub(crate) async fn review(run: &Run, mut subject: Subject) -> Result<Reviewed> 
     }
     bench.sift(candidates, &mut review).await;
     run.unless_cancelled(async { Ok(()) }).await?;
-    if !parts.is_empty() && !review.has_read() {
+    let (has_read, fell_short) = (review.has_read(), !review.is_complete());
+    if !parts.is_empty() && !has_read {
         return Err(failed("No file was reviewed, so there is no result."));
     }
+    recall_cuts(&scope.cut_before, &mut review);
 
     fixed.sort_unstable();
     fixed.dedup();
@@ -133,15 +140,33 @@ pub(crate) async fn review(run: &Run, mut subject: Subject) -> Result<Reviewed> 
                 .then(|| earlier.id.clone()),
         );
     }
+    // A finding outside the change may stem from any file of it.
+    let is_crowded = |path: &String| {
+        review.over_limit.iter().any(|it| it.path == *path || bench.patch(&it.path).is_none())
+    };
+    let crowded = scope.still_crowded.clone().unwrap_or_else(|| {
+        Runs::of(scope.due.iter().map(|file| (&file.path, is_crowded(&file.path))).collect())
+    });
     let memory = Memory {
         commit: head.clone(),
         base,
         change: scope.fingerprint.clone(),
         focus,
         unread,
+        crowded,
         fixed: fixed_ids,
     };
-    Ok(Reviewed { review, memory, bench, fixed })
+    Ok(Reviewed { review, memory, bench, fixed, has_read, fell_short })
+}
+
+/// A file that was too large to show whole stays so, or the next push would make the review read as clean.
+fn recall_cuts(cuts: &[LeftOut], review: &mut Review) {
+    for cut in cuts {
+        if review.partly_read.iter().chain(&review.unread).all(|file| file.path != cut.path) {
+            review.read.retain(|path| *path != cut.path);
+            review.partly_read.push(cut.clone());
+        }
+    }
 }
 
 /// No part is begun once the provider has failed or a limit is near, which leaves room for the second look.
@@ -175,27 +200,24 @@ fn account(
     looks: &[(Notes, Ending)],
     cut: &[(String, &str)],
     review: &mut Review,
-) -> Vec<(String, String)> {
+) -> Runs {
     let mut files: BTreeMap<&String, (bool, Option<String>)> = BTreeMap::new();
     for (part, (notes, ending)) in parts.iter().zip(looks) {
         for path in &part.paths {
-            let gap = match &notes.submission {
-                Some(submission) if submission.unread.contains(path) => {
-                    Some("the model did not get through it".to_owned())
-                }
-                Some(_) => None,
-                None if matches!(ending, Ending::ProviderFailed(_)) => {
-                    Some("the model's provider failed".to_owned())
-                }
-                None => Some(hubhand_text::shorten(&ending.to_string(), 80).into_owned()),
+            let is_claimed = notes.submission.as_ref().is_some_and(|it| !it.unread.contains(path));
+            // A model that stops after it has submitted was still mending a finding.
+            let gap = match ending {
+                Ending::Done if is_claimed => None,
+                Ending::Done => Some("the model did not get through it".to_owned()),
+                Ending::ProviderFailed(_) => Some("the model's provider failed".to_owned()),
+                _ => Some(hubhand_text::shorten(&ending.to_string(), 80).into_owned()),
             };
             let (begun, known_gap) = files.entry(path).or_default();
-            *begun |= gap.is_none() || !notes.findings.is_empty();
+            *begun |= is_claimed || !notes.findings.is_empty();
             *known_gap = known_gap.take().or(gap);
         }
     }
-    let unread =
-        Memory::ranges(files.iter().map(|(path, (_, gap))| (*path, gap.is_some())).collect());
+    let unread = Runs::of(files.iter().map(|(path, (_, gap))| (*path, gap.is_some())).collect());
     let cut: HashMap<&String, &str> = cut.iter().map(|(path, why)| (path, *why)).collect();
     for (path, (begun, gap)) in files {
         let (reason, path) = (gap.or(cut.get(path).map(|why| (*why).to_owned())), path.clone());

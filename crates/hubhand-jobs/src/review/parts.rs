@@ -40,9 +40,15 @@ pub(super) fn split(files: &[FilePatch], part_bytes: usize) -> Split {
     Split { parts, cut }
 }
 
+/// Why a file's diff cannot be shown whole.
+pub(super) fn shortfall(file: &FilePatch) -> Option<&'static str> {
+    pieces(file, usize::MAX).1
+}
+
 fn pieces(file: &FilePatch, part_bytes: usize) -> (Vec<String>, Option<&'static str>) {
     let heading = diff::heading(file);
     let (mut pieces, mut piece) = (Vec::new(), format!("\n{heading}\n"));
+    piece += diff::line_endings(&file.hunks);
     let (mut size, mut shortfall) = (0, None);
     for (index, row) in diff::rows(&file.hunks).enumerate() {
         if index == 0 && matches!(row, Row::Hunk("")) {

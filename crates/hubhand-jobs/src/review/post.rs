@@ -26,9 +26,8 @@ impl Reviewed {
     ) -> Result<()> {
         let gate = self.gate(policy, origin, executor, has_comment)?;
         let (review, run) = (&self.review, &self.bench.run);
-        let has_news =
-            !review.findings.is_empty() || !review.applied.is_empty() || !review.is_complete();
-        if has_news || (review.has_read() && (review.since.is_none() || !has_comment)) {
+        let has_news = !review.findings.is_empty() || !review.applied.is_empty() || self.fell_short;
+        if has_news || (self.has_read && (review.since.is_none() || !has_comment)) {
             let comments =
                 review.findings.iter().map(|finding| comment(finding, run.settings.review_verify));
             let submit = Item::new(SUBMIT, json!({ "body": review.introduction() }));
@@ -67,8 +66,7 @@ impl Reviewed {
             .and_then(|policy| policy.with(SUBMIT, json!({ "allowed-events": ["COMMENT"] })))
             .map_err(misconfigured)?;
         let secrets = &bench.run.host.secrets;
-        let marker =
-            memory::marker(&review.findings, (!has_comment).then_some(&self.memory), secrets);
+        let marker = memory::marker(review, (!has_comment).then_some(&self.memory), &bench.run);
         let commented = review.findings.iter().filter_map(|finding| bench.patch(&finding.path));
         let reviewed = hubhand_gate::Reviewed {
             commit: bench.head.clone(),

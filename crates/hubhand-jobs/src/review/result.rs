@@ -106,6 +106,11 @@ impl Finding {
         self.start_line <= last && first <= self.line
     }
 
+    /// Its suggestion, unless a second look is due and it had none.
+    pub(super) fn checked_suggestion(&self, should_be_verified: bool) -> Option<&str> {
+        self.suggestion.as_deref().filter(|_| self.second_look.is_some() || !should_be_verified)
+    }
+
     /// One kind of mistake in two places is two findings.
     pub(super) fn is_same_as(&self, other: &Self) -> bool {
         self.path == other.path

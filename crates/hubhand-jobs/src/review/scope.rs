@@ -6,9 +6,9 @@ use hubhand_gate::PathSet;
 use hubhand_git::{FilePatch, Oid};
 use hubhand_workspace::Operation;
 
-use super::Subject;
-use super::diff::{self, Row};
 use super::memory::Memory;
+use super::runs::Runs;
+use super::{Subject, diff, parts};
 use crate::error::{Result, misconfigured};
 use crate::mention::fingerprint;
 use crate::{LeftOut, Run};
@@ -40,6 +40,7 @@ const GENERATED: [&str; 17] = [
     "node_modules/",
 ];
 
+#[derive(Default)]
 pub(super) struct Scope {
     /// The whole change, as GitHub shows it.
     pub whole: Vec<FilePatch>,
@@ -51,34 +52,79 @@ pub(super) struct Scope {
     pub unchanged: usize,
     /// The commit of the review that this one builds on.
     pub since: Option<Oid>,
+    /// Each renamed file's new path, by its old one.
+    pub renames: HashMap<String, String>,
+    /// The files that were too large for the earlier reviews to show whole.
+    pub cut_before: Vec<LeftOut>,
+    /// The last review's files with findings past the limit, if this one does not take them up.
+    pub still_crowded: Option<Runs>,
 }
 
 impl Scope {
     pub(super) async fn of(run: &Run, subject: &Subject) -> Result<Self> {
         let Subject { store, base, head, .. } = subject;
         let whole = store.file_patches(base, head, GITHUB_CONTEXT).await?;
-        let mut due = match whole.iter().map(|file| file.hunks.len()).sum::<usize>() {
+        let due = match whole.iter().map(|file| file.hunks.len()).sum::<usize>() {
             ..=ROOMY_BYTES => store.file_patches(base, head, MODEL_CONTEXT).await?,
             _ => whole.clone(),
         };
         let fingerprint = fingerprint_of(&whole);
-        let (mut since, mut unchanged) = (None, 0);
+        let mut scope =
+            Self { renames: renames(&whole).collect(), whole, fingerprint, due, ..Self::default() };
         if let Some((last, _)) = &subject.last {
-            let news = if last.change == fingerprint {
-                Some(News::default())
-            } else {
-                news(subject).await
-            };
-            if let Some(news) = news {
-                due = news.narrow(due, last);
-                let paths: HashSet<&String> = due.iter().map(|file| &file.path).collect();
-                unchanged = whole.iter().filter(|file| !paths.contains(&file.path)).count();
-                since = Some(last.commit.clone());
+            let is_same = last.change == scope.fingerprint;
+            if let Some(news) = if is_same { Some(News::default()) } else { news(subject).await } {
+                scope.build_on(last, news);
+                // The files that an earlier review was shown only in part.
+                let is_cut = |file: &&FilePatch| parts::shortfall(file).is_some();
+                let mut cut = scope.whole.iter().filter(is_cut).cloned().collect();
+                take_skipped(run, subject, &mut cut).await?;
+                let left_out = |file: &FilePatch| {
+                    Some(LeftOut {
+                        path: file.path.clone(),
+                        reason: parts::shortfall(file)?.into(),
+                    })
+                };
+                scope.cut_before = cut.iter().filter_map(left_out).collect();
+                let due: HashSet<&String> = scope.due.iter().map(|file| &file.path).collect();
+                let is_unchanged = |file: &&FilePatch| {
+                    !due.contains(&file.path) && cut.iter().all(|other| other.path != file.path)
+                };
+                scope.unchanged = scope.whole.iter().filter(is_unchanged).count();
             }
         }
-        let skipped = take_skipped(run, subject, &mut due).await?;
-        Ok(Self { whole, fingerprint, due, skipped, unchanged, since })
+        scope.skipped = take_skipped(run, subject, &mut scope.due).await?;
+        Ok(scope)
     }
+
+    /// Narrows what is due to the news, and the files that are to be read afresh.
+    fn build_on(&mut self, last: &Memory, News { edits, conflicts }: News) {
+        // Findings past the limit get their turn with the next real push, so that a rebase stays free.
+        let has_edits = !edits.is_empty() || !conflicts.is_empty();
+        let is_unseen = |path: &String| {
+            last.unread.holds(path)
+                || conflicts.contains(path)
+                || (has_edits && last.crowded.holds(path))
+        };
+        self.renames.extend(renames(&edits));
+        // Under its old name, or while it was binary, a file may have been skipped.
+        let (afresh, edits): (Vec<_>, Vec<_>) = edits.into_iter().partition(|file| {
+            is_unseen(&file.path) || file.renamed_from.is_some() || file.is_binary
+        });
+        let afresh: HashSet<String> = afresh
+            .into_iter()
+            .flat_map(|file| file.renamed_from.into_iter().chain([file.path]))
+            .collect();
+        self.due.retain(|file| is_unseen(&file.path) || afresh.contains(&file.path));
+        self.due.extend(edits);
+        self.due.sort_by(|one, other| one.path.cmp(&other.path));
+        self.since = Some(last.commit.clone());
+        self.still_crowded = (!has_edits).then(|| last.crowded.clone());
+    }
+}
+
+fn renames(files: &[FilePatch]) -> impl Iterator<Item = (String, String)> {
+    files.iter().filter_map(|file| Some((file.renamed_from.clone()?, file.path.clone())))
 }
 
 /// What the author did since the last review, without whatever came in from the base branch.
@@ -106,36 +152,15 @@ async fn news(subject: &Subject) -> Option<News> {
     Some(News { edits: store.file_patches(&before, head, MODEL_CONTEXT).await.ok()?, conflicts })
 }
 
-impl News {
-    fn narrow(self, mut whole: Vec<FilePatch>, last: &Memory) -> Vec<FilePatch> {
-        let is_unseen = |path: &String| last.left_unread(path) || self.conflicts.contains(path);
-        let is_afresh = |file: &FilePatch| {
-            is_unseen(&file.path) || file.renamed_from.as_ref().is_some_and(is_unseen)
-        };
-        let (moved, edits): (Vec<_>, Vec<_>) = self.edits.iter().cloned().partition(is_afresh);
-        whole.retain(|file| {
-            is_unseen(&file.path) || moved.iter().any(|other| other.path == file.path)
-        });
-        whole.extend(edits);
-        whole.sort_by(|one, other| one.path.cmp(&other.path));
-        whole
-    }
-}
-
-/// Line numbers are left out, since a rebase changes them.
+/// Line numbers are left out, since a rebase changes them. Every other byte counts, line endings too.
 fn fingerprint_of(files: &[FilePatch]) -> String {
     let mut text = String::new();
     for file in files {
         text += &diff::heading(file);
-        for row in diff::rows(&file.hunks) {
-            match row {
-                Row::Hunk(place) => text.extend(["\n@", place]),
-                Row::Line { old: None, code, .. } => text.extend(["\n+", code]),
-                Row::Line { new: None, code, .. } => text.extend(["\n-", code]),
-                Row::Line { code, .. } => text.extend(["\n ", code]),
-            }
-        }
         text.push('\n');
+        text.extend(file.hunks.split_inclusive('\n').map(|line| {
+            line.strip_prefix("@@ -").map_or(line, |rest| rest.trim_start_matches(|c| c != '@'))
+        }));
     }
     // Twice as long as usual, since an author who could find a match would escape review.
     fingerprint(&text) + &fingerprint(&(text + "\n"))

@@ -10,7 +10,7 @@ use hubhand_text::{clip, for_model};
 
 use super::{History, Memory, Review, Subject, review};
 use crate::error::{Result, failed, misconfigured};
-use crate::mention::quoted;
+use crate::mention::{PullRange, quoted};
 use crate::secrets::holds_credentials;
 use crate::{Mode, Record, Run, capture};
 
@@ -175,11 +175,8 @@ impl PullReview {
             branch if *branch == thread.default_branch => Some(trusted.clone()),
             branch => store.fetch_branch(&remote, branch).await?,
         };
-        let tip = tip.map_or_else(|| pull.base_sha.parse(), Ok)?;
-        let base = store
-            .merge_base(&remote, &tip, &head)
-            .await?
-            .ok_or_else(|| gone("a commit that it shares with its base"))?;
+        let PullRange { head, merge_base: base, .. } =
+            PullRange::of(&store, &remote, pull, head, tip).await?;
 
         let memory = Memory::posted_on(&thread).filter(|_| self.post);
         // What is only printed must be whole, since its reader may not have seen what was posted.

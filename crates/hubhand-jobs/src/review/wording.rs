@@ -79,14 +79,18 @@ impl Review {
         let short = self.partly_read.len() + self.unread.len();
         let result = match &self.since {
             _ if short > 0 => {
-                let found = if self.findings.is_empty() {
-                    "Nothing was found in what was read."
+                let found = if !self.findings.is_empty() {
+                    tally
+                } else if !self.applied.is_empty() {
+                    format!("{} made.", counted(self.applied.len(), "correction"))
+                } else if self.since.is_some() {
+                    "Nothing new was found in what was read.".to_owned()
                 } else {
-                    &tally
+                    "Nothing was found in what was read.".to_owned()
                 };
                 format!(
                     "Incomplete review: {short} of {} not read in full. {found}",
-                    counted(short + self.read.len(), "file")
+                    counted(short + self.read.len() + self.unchanged, "file")
                 )
             }
             _ if !self.findings.is_empty() => tally,
@@ -133,8 +137,14 @@ impl Review {
     }
 
     fn banner(&self) -> String {
+        // The list of them is folded, and one null byte makes any file binary.
+        let skipped = match self.skipped.len() {
+            0 => String::new(),
+            _ if !self.findings.is_empty() || !self.has_read() => String::new(),
+            count => format!(" {} skipped.", counted(count, "file")),
+        };
         format!(
-            "{}**{}**",
+            "{}**{}**{skipped}",
             if self.is_complete() { "" } else { "> [!WARNING]\n> " },
             self.headline()
         )

@@ -266,3 +266,16 @@ fn a_cancelled_review_posts_nothing_and_counts_for_nothing() {
     assert!(reviews(&scene).is_empty());
     on_push(&scene).script([submit([])]).run().ended("success");
 }
+
+#[test]
+fn only_a_checked_suggestion_can_be_committed_from_github() {
+    let scene = faulty_pull();
+    scene.repo.commit_entry("work", "maintainer", "old.txt", "100644", b"caf\xe9 = 1\n");
+    let in_body = with(finding(10, "leak()", "A leak"), "body", "So:\n```suggestion\nclose(\n```");
+    let garbled = with(finding(1, "caf\u{fffd} = 1", "Latin-1"), "path", "old.txt");
+    let findings = [in_body, with(garbled, "suggestion", "caf\u{fffd} = 2")];
+    on_push(&scene).script([submit(findings)]).run().ended("success");
+    let comments = line_comments(&scene).join("\n");
+    assert_has(&comments, &["So:\n```\nclose(\n```", "Latin-1"]);
+    assert_lacks(&comments, &["suggestion"]);
+}

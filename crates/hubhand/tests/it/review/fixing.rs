@@ -115,3 +115,21 @@ fn corrections_go_on_top_of_a_change_that_already_waits() {
         "app.py\ngreeting.txt"
     );
 }
+
+#[test]
+fn a_suggestion_that_had_no_second_look_is_not_committed_later_either() {
+    let scene = faulty_pull();
+    let job = on_push(&scene).input("review_verify", "true").input("recursion_limit", "1");
+    job.script([submit([suggesting(10, "leak()", "close()")])]).run().ended("success");
+    scene.mention(PULL, "@agent review and fix").run().ended("success");
+    assert_eq!(scene.repo.tip(PROPOSED), None);
+}
+
+#[test]
+fn a_finding_stays_open_while_its_correction_only_waits() {
+    let scene = faulty_pull();
+    let script = [submit([suggesting(10, "leak()", "close()")])];
+    fix_request(&scene).script(script).run().ended("success");
+    on_push(&scene).run().ended("success");
+    assert_has(&sticky(&scene, PULL), &["1 earlier finding is still open"]);
+}

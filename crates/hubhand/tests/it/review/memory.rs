@@ -179,3 +179,86 @@ fn copied_or_edited_markers_cause_fresh_work_and_never_a_skip() {
     on_push(&scene).script([three_findings()]).run().ended("success");
     assert_eq!(line_comments(&scene).len(), 3);
 }
+
+#[test]
+fn the_same_mistake_in_new_code_is_a_new_finding() {
+    let scene = reviewed_once();
+    push(&scene, &[("app.py", &code(&[&FAULTS[..], &[(40, "leak(more)\n")]].concat()))]);
+    let findings = [finding(40, "leak(more)", "A leak"), finding(31, "step(31)", "A crash")];
+    on_push(&scene).script([submit(findings)]).run().ended("success");
+    assert_eq!(anchors(&scene), [json!(["RIGHT", null, 40])]);
+}
+
+#[test]
+fn a_finding_on_the_code_of_one_that_is_resolved_after_it_is_kept() {
+    let scene = reviewed_once();
+    push(&scene, &[("app.py", &code(&[&FAULTS[..], &[(11, "close()\n")]].concat()))]);
+    let calls = [finding(10, "leak()", "Closed twice"), (RESOLVE, json!({ "finding": 1 }))];
+    on_push(&scene).script([submit(calls)]).run().ended("success");
+    assert_has(&line_comments(&scene)[3], &["Closed twice"]);
+}
+
+#[test]
+fn findings_past_the_limit_get_their_turn_with_the_next_push_that_changes_something() {
+    let scene = faulty_pull();
+    let capped = || on_push(&scene).input("review_max_findings", "2");
+    capped().script([three_findings()]).run().ended("success");
+    capped().run().ended("success");
+    push(&scene, &[("more.py", "more()\n")]);
+    capped().script([three_findings()]).run().ended("success");
+    assert_has(&first_message(&scene), &["50 +\trace()"]);
+    assert_eq!(anchors(&scene), [json!(["RIGHT", null, 50])]);
+
+    push(&scene, &[("more.py", "less()\n")]);
+    capped().script([submit([])]).run().ended("success");
+    assert_lacks(&first_message(&scene), &["+\trace()"]);
+}
+
+#[test]
+fn a_file_that_was_skipped_is_read_whole_once_it_is_renamed_or_is_text() {
+    let files = [("a.lock", "hidden()\n"), ("b.js", "masked()\n//\0\n"), ("c.py", "c()\n")];
+    let scene = pull_with(&[], &files);
+    on_push(&scene).script([submit([])]).run().ended("success");
+    assert_has(&only_review(&scene), &["**No findings.** 2 files skipped."]);
+
+    scene.repo.commit_removal("work", "maintainer", &["a.lock"]);
+    push(&scene, &[("a.py", "hidden()\n"), ("b.js", "masked()\n")]);
+    on_push(&scene).script([submit([])]).run().ended("success");
+    assert_has(&first_message(&scene), &["1 +\thidden()", "1 +\tmasked()"]);
+}
+
+#[test]
+fn a_push_that_changes_only_line_endings_is_no_rebase() {
+    let scene = pull_with(&[], &[("run.sh", "#!/bin/sh\ntrue\n")]);
+    on_push(&scene).script([submit([])]).run().ended("success");
+    push(&scene, &[("run.sh", "#!/bin/sh\r\ntrue\r\n")]);
+    on_push(&scene).script([submit([])]).run().ended("success");
+    assert_has(&first_message(&scene), &["## run.sh", "CRLF"]);
+}
+
+#[test]
+fn a_quote_of_lines_that_came_and_went_is_told_where_a_comment_can_go() {
+    let scene = reviewed_once();
+    push(&scene, &[("app.py", &code(&[(10, "close()\n"), FAULTS[1], FAULTS[2]]))]);
+    let script = [submit([finding(10, "leak()", "Still needed")]), submit([])];
+    on_push(&scene).script(script).run().ended("success");
+    assert_has(&results(&scene).join("\n"), &["came and went", "10\tclose()"]);
+}
+
+#[test]
+fn a_fault_that_another_workflow_saw_fixed_is_raised_when_it_comes_back() {
+    let scene = reviewed_once();
+    scene.repo.resolve_thread(scene.repo.review_comments(PULL)[0].id, "github-actions[bot]");
+    push(&scene, &[("more.py", "more()\n")]);
+    on_push(&scene).script([three_findings()]).run().ended("success");
+    assert_eq!(anchors(&scene), [json!(["RIGHT", null, 10])]);
+}
+
+#[test]
+fn a_finding_in_a_reviews_body_is_closed_by_hiding_the_review() {
+    let scene = faulty_pull();
+    on_push(&scene).script([submit([finding(1, "step(1)", "Far off")])]).run().ended("success");
+    scene.repo.minimize_review(scene.repo.reviews(PULL)[0].id, "resolved");
+    let run = on_push(&scene).run().ended("success");
+    assert_eq!(run.record["review"]["stillOpen"], json!([]));
+}

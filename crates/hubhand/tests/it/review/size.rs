@@ -116,3 +116,41 @@ fn a_change_to_lockfiles_alone_costs_nothing() {
     assert_has(&sticky(&scene, PULL), &["Nothing to review: every changed file was skipped."]);
     assert!(reviews(&scene).is_empty());
 }
+
+#[test]
+fn a_file_that_was_cut_is_still_named_after_later_pushes_which_notify_nobody() {
+    let scene = pull_with(&[], &[("wide.txt", &"x".repeat(3000)), ("a.py", "a()\n")]);
+    on_push(&scene).script([submit([])]).run().ended("success");
+    push(&scene, &[("a.py", "b()\n")]);
+    for script in [vec![submit([])], vec![]] {
+        on_push(&scene).script(script).run().ended("success");
+        assert_has(
+            &sticky(&scene, PULL),
+            &["Incomplete review: 1 of 2 files", "`wide.txt`: it adds lines"],
+        );
+    }
+    assert_eq!(reviews(&scene).len(), 1);
+}
+
+#[test]
+fn an_unread_file_counts_however_the_model_names_it() {
+    let scene = pull_with(&[], &[("a.py", "a()\n"), ("b.py", "b()\n"), ("lib/c.py", "c()\n")]);
+    let gave_up = |unread: &[&str]| {
+        Step::call("submit_pull_request_review", json!({ "body": "Some.", "unread": unread }))
+    };
+    let script = [gave_up(&["the rest"]), gave_up(&["./a.py", "lib/", ""])];
+    on_push(&scene).script(script).run().ended("success");
+    assert_has(&results(&scene)[0], &["`the rest` is none"]);
+    assert_has(&only_review(&scene), &["Incomplete review: 2 of 3 files"]);
+}
+
+#[test]
+fn a_stop_while_a_finding_is_being_mended_is_no_clean_review() {
+    let scene = faulty_pull();
+    let script = [submit([finding(10, "leek()", "A leak")]), Step::error(400, "no")];
+    on_push(&scene).script(script).run().ended("failed");
+    assert_has(&only_review(&scene), &["Incomplete review", "provider failed"]);
+
+    on_push(&scene).script([submit([finding(10, "leak()", "A leak")])]).run().ended("success");
+    assert_eq!(line_comments(&scene).len(), 1);
+}

@@ -110,3 +110,33 @@ fn outsiders_are_reviewed_only_by_choice_only_reviewed_and_only_up_to_the_cap() 
         &["`max_thread_cost_usd` is 0.5"],
     );
 }
+
+#[test]
+fn outsiders_are_not_reviewed_with_a_model_that_no_cap_can_hold() {
+    let scene = from_a_fork();
+    let unpriced = || for_outsiders(&scene).input("model", "anthropic:our-own");
+    assert_has(unpriced().run().ended("failed").error(), &["Set `model_price`"]);
+    unpriced().input("model_price", "1,5").script([submit([])]).run().ended("success");
+}
+
+#[test]
+fn an_outsider_cannot_close_a_finding_by_resolving_its_thread() {
+    let scene = from_a_fork();
+    let script = [submit([finding(10, "leak()", "A leak")]), verdict(true)];
+    for_outsiders(&scene).script(script).run().ended("success");
+    for (resolver, open) in [("outsider", 1), ("maintainer", 0)] {
+        scene.repo.resolve_thread(scene.repo.review_comments(PULL)[0].id, resolver);
+        let run = for_outsiders(&scene).run().ended("success");
+        assert_eq!(run.record["review"]["stillOpen"].as_array().unwrap().len(), open);
+    }
+}
+
+#[test]
+fn a_flood_of_threads_does_not_fill_the_prompt() {
+    let scene = faulty_pull();
+    for _ in 0..25 {
+        scene.repo.review_comment(PULL, "outsider", "app.py", 10, "Noise");
+    }
+    on_push(&scene).script([submit([])]).run().ended("success");
+    assert_eq!(first_message(&scene).matches("Noise").count(), 20);
+}
