@@ -30,13 +30,15 @@ pub(in crate::bench) fn run(setup: &Setup) -> Result<()> {
             "passed 1 GiB",
         ),
         ("An edit to a file of 8 GB", &["run", "go"], on_huge("edit_file"), "16 MB"),
-        ("A model that never ends", &["run", "go"], endless, "150"),
+        ("A model that never ends", &["run", "go"], endless, "recursion_limit"),
         ("A change to 4,000 files", &["action"], every_file, "3000"),
         ("8 GB of items", &["apply", "--policy", "policy.yml", "huge.md"], Vec::new(), "128 MB"),
         ("A workflow file of 8 GB", &["check", "huge.md"], Vec::new(), "1 MiB"),
     ];
     heading(&["Input", "Seconds", "Peak MB"]);
-    for (name, arguments, script, refusal) in cases {
+    for (name, arguments, script, refusal) in
+        cases.into_iter().filter(|it| it.0.contains(&setup.only))
+    {
         let scene = scene(setup);
         if arguments == ["action"] {
             commit_sources(&scene, "main", 4000)?;
