@@ -1,7 +1,8 @@
 //! Fetching from a server and pushing to it.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::fmt;
+use std::fs;
 use std::pin::Pin;
 use std::process::Output;
 use std::sync::Arc;
@@ -135,11 +136,11 @@ impl Store {
             self.git(&["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"])
                 .args(depth.map(|depth| format!("--depth={depth}")))
         };
-        let mut delays = FETCH_DELAYS.into_iter();
+        let (ends, mut delays) = (self.ends(), FETCH_DELAYS.into_iter());
         loop {
             let output = remote.talk(fetch, refspecs).await?;
             if output.status.success() {
-                return Ok(());
+                return self.rejoin_history(&ends).await;
             }
             let message = text(&output.stderr);
             let lacks_it =
@@ -149,6 +150,32 @@ impl Store {
                 None => return Err(Error::Failed { command: "fetch".to_owned(), message }),
             }
         }
+    }
+
+    /// The commits at which the store's history stops.
+    fn ends(&self) -> BTreeSet<String> {
+        let listed = fs::read_to_string(self.path().join("shallow")).unwrap_or_default();
+        listed.lines().map(str::to_owned).collect()
+    }
+
+    /// Git ends history at a fetch's depth, even where the store held more. This takes such ends out again.
+    async fn rejoin_history(&self, earlier: &BTreeSet<String>) -> Result<()> {
+        let (shallow, mut ends) = (self.path().join("shallow"), self.ends());
+        let (_folder, trial) = self.scratch_file()?;
+        for end in &ends - earlier {
+            let others = ends.iter().filter(|other| **other != end);
+            fs::write(&trial, others.map(|other| format!("{other}\n")).collect::<String>())?;
+            let walk = self.git(&["rev-list", "--count", &end]).env("GIT_SHALLOW_FILE", &trial);
+            if walk.output().await?.status.success() {
+                ends.remove(&end);
+                if ends.is_empty() {
+                    fs::remove_file(&shallow)?
+                } else {
+                    fs::rename(&trial, &shallow)?
+                }
+            }
+        }
+        Ok(())
     }
 
     /// The commit where two histories part, fetching more of them as needed. `None` if they are unrelated.
@@ -171,10 +198,10 @@ impl Store {
 
     /// Whether history ends early above `base`, where a nearer merge base could hide.
     async fn is_cut_short(&self, one: &Oid, other: &Oid, base: Option<&Oid>) -> Result<bool> {
-        let Ok(shallow) = std::fs::read_to_string(self.path().join("shallow")) else {
+        let ends = self.ends();
+        if ends.is_empty() {
             return Ok(false);
-        };
-        let ends: HashSet<&str> = shallow.lines().collect();
+        }
         let above = self
             .git(&["rev-list", one.as_str(), other.as_str()])
             .args(base.map(|base| format!("^{base}")));

@@ -72,6 +72,29 @@ async fn a_shallow_checkout_is_deepened_to_the_merge_base_and_a_whole_one_stays_
 }
 
 #[tokio::test]
+async fn no_fetch_takes_away_history_that_the_store_has() {
+    // The first store stays shallow, and the second comes to hold everything.
+    for length in [700, 3] {
+        let server = Repository::with(&[("a", "1")]);
+        server.lengthen(length);
+        let (remote, store) = (server.remote(), Store::new().unwrap());
+        let (tip, near) = (server.tip("trunk"), server.tip("trunk~1"));
+        let far = server.tip(&format!("trunk~{}", length.min(100)));
+        assert_eq!(store.merge_base(&remote, &tip, &far).await.unwrap(), Some(far.clone()));
+
+        server.git(&["branch", "near", near.as_str()]);
+        server.git(&["update-ref", "refs/pull/1/head", tip.as_str()]);
+        store.fetch_branch(&remote, "near").await.unwrap();
+        store.fetch_pull(&remote, 1).await.unwrap();
+        assert!(store.is_ancestor(&far, &tip).await.unwrap(), "after fetching a name");
+
+        server.lengthen(5);
+        store.merge_base(&remote, &server.tip("trunk"), &near).await.unwrap();
+        assert!(store.is_ancestor(&far, &tip).await.unwrap(), "after looking for a nearer base");
+    }
+}
+
+#[tokio::test]
 async fn a_push_never_overwrites_a_commit_made_meanwhile() {
     let server = Repository::with(&[("a", "1")]);
     let start = server.tip("HEAD");

@@ -72,6 +72,21 @@ impl Repository {
         self.tip("HEAD")
     }
 
+    /// Adds empty commits to `trunk`, all in one process.
+    pub fn lengthen(&self, count: usize) {
+        let commit =
+            "commit refs/heads/trunk\ncommitter A <a@example.test> 2000000000 +0000\ndata 0\n";
+        let stream = self.root.join(".git/stream");
+        fs::write(
+            &stream,
+            format!("{commit}from {}\n{}", self.tip("trunk"), commit.repeat(count - 1)),
+        )
+        .unwrap();
+        let mut import = Command::new("git");
+        import.args(["fast-import", "--quiet"]).current_dir(&self.root);
+        assert!(import.stdin(fs::File::open(stream).unwrap()).status().unwrap().success());
+    }
+
     pub fn tip(&self, name: &str) -> Oid {
         self.git(&["rev-parse", name]).parse().unwrap()
     }
