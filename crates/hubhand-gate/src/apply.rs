@@ -8,13 +8,13 @@ use hubhand_github::ops::{GetIssue, UpdateIssue};
 use hubhand_text::{Secrets, code_span};
 use serde_json::Value;
 
-use crate::context::{Context, HOLDS_SECRET, Progress, Stop};
+use crate::context::{Context, HOLDS_SECRET, Progress, Stop, require};
 use crate::declare::{Declared, Role, hyphenated};
 use crate::gate::{Checked, Enabled};
 use crate::kinds::Carries;
 use crate::kinds::shared::Repos;
 use crate::together::Joined;
-use crate::{Gate, Outcome, Proposals, Receipt, kinds, order};
+use crate::{Gate, Outcome, Proposals, Receipt, Resolved, kinds, order};
 
 impl Gate {
     /// Checks each item and applies those that pass, once, however often it is called with the same run id.
@@ -76,10 +76,13 @@ impl Gate {
                 unfilled.push((
                     *at,
                     item,
-                    made.clone().filter(|_| item.links.editable),
+                    made.clone().filter(|_| item.links.editable && receipt.outcome != Outcome::Skipped),
                     executor.clone(),
                 ));
             }
+            receipt.temporary_id = item.links.defines.clone().zip(made.as_ref()).and_then(|(id, made)| {
+                Some(Resolved { id, repo: made.repo.to_string(), number: made.number? })
+            });
             progress.made.extend(item.links.defines.clone().zip(made));
             parts.extend(part.map(|part| Joined { at: *at, item, executor, part }));
             receipts[*at] = receipt;
@@ -178,7 +181,11 @@ impl Gate {
 
 /// Lets an item through unless an earlier one is the same, or has its temporary id.
 fn distinct<'a>(item: Checked<'a>, earlier: &[(usize, Checked)]) -> Result<Checked<'a>, Stop> {
-    if earlier.iter().any(|(_, other)| other.key == item.key) {
+    if let Some((_, Checked { item: twin, .. })) = earlier.iter().find(|(_, other)| other.key == item.key) {
+        require!(
+            twin.change == item.item.change && twin.mailbox == item.item.mailbox,
+            "an earlier item has the same fields and other commits; give each its own title or message"
+        );
         return Err(Stop::Skipped("an earlier item is the same".into()));
     }
     match &item.links.defines {

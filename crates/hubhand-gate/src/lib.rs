@@ -38,7 +38,7 @@ pub use executor::{Executor, ITEM_MARKER, WriteError};
 pub use gate::Gate;
 pub use policy::{Expressions, JobSettings, Policy, PolicyError, PolicyFile};
 pub use proposals::{Item, Mailbox, Proposals, ProposalsError};
-pub use receipt::{Landed, Outcome, Receipt};
+pub use receipt::{Landed, Outcome, Receipt, Resolved};
 pub use recorder::{Recorder, Rejection, Workspace};
 pub use run::{Landing, Reviewed, Run, Trigger};
 pub use status::step_outputs;

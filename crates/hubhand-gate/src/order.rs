@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use hubhand_github::Repo;
+
 use crate::declare::{Leaf, TemporaryId};
 
 /// How one item depends on others.
@@ -16,14 +18,21 @@ pub(crate) struct Links {
     pub editable: bool,
 }
 
-/// Each `#aw_…` in `text`, with its id.
+/// Each `#aw_…` in `text`, with its id. The id decides the repository, so an `owner/name` before it is part of the span.
 pub(crate) fn ids_in(text: &str) -> impl Iterator<Item = (Range<usize>, String)> {
     text.match_indices('#').filter_map(|(start, _)| {
         let rest = &text[start + 1..];
         let length =
             rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(rest.len());
         let id = TemporaryId::parse(&rest[..length].into()).ok()?;
-        Some((start..start + 1 + length, id.0))
+        let is_in_name = |c: char| c.is_ascii_alphanumeric() || "_-./".contains(c);
+        let word = &text[text[..start].trim_end_matches(is_in_name).len()..start];
+        let repository = match word.trim_start_matches(['_', '-', '.']) {
+            name if !text[..start - word.len()].ends_with('#') && name.parse::<Repo>().is_ok() => name.len(),
+            name if name.ends_with(|c: char| c.is_ascii_alphanumeric()) => return None,
+            _ => 0,
+        };
+        Some((start - repository..start + 1 + length, id.0))
     })
 }
 

@@ -56,6 +56,9 @@ pub struct Receipt {
     /// The number of the issue, pull request or discussion, or the id of the comment, that it made.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub number: Option<u64>,
+    /// What the item's temporary id stands for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub temporary_id: Option<Resolved>,
     /// Where the commits went. Present once they are pushed, even if the item then failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code: Option<Landed>,
@@ -65,6 +68,17 @@ pub struct Receipt {
     /// In a staged run, what would have been posted, as Markdown.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub preview: Option<String>,
+}
+
+/// A temporary id, and the issue or pull request that it has become.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Resolved {
+    /// In lower case, with no `#`.
+    pub id: String,
+    /// As `owner/name`.
+    pub repo: String,
+    /// Its number there.
+    pub number: u64,
 }
 
 /// Commits that reached GitHub.

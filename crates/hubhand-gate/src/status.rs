@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use hubhand_text::{literal, read_marker};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::compose::{Post, paragraphs};
 use crate::context::{Context, HOLDS_SECRET, Progress, Stop};
@@ -215,16 +215,19 @@ fn commit_url(receipt: &Receipt) -> Option<String> {
     Some(format!("{}/commit/{}", &url[..end], receipt.code.as_ref()?.commit))
 }
 
-/// The outputs of an Actions step: the first of each kind that was made, the totals, and `status`.
+/// The outputs of an Actions step: the first of each kind that was made, the totals, the temporary ids and `status`.
 pub fn step_outputs(receipts: &[Receipt]) -> BTreeMap<&'static str, String> {
     let count =
         |test: fn(&Receipt) -> bool| receipts.iter().filter(|receipt| test(receipt)).count();
     let failed = count(Receipt::is_failure);
+    let ids = receipts.iter().filter_map(|receipt| receipt.temporary_id.as_ref());
+    let ids: Value = ids.map(|it| (&it.id, json!({ "repo": it.repo, "number": it.number }))).collect();
     let mut outputs = BTreeMap::from([
         ("items_applied", count(|receipt| receipt.outcome == Outcome::Applied).to_string()),
         ("items_skipped", count(|receipt| receipt.outcome == Outcome::Skipped).to_string()),
         ("items_succeeded", (receipts.len() - failed).to_string()),
         ("items_failed", failed.to_string()),
+        ("temporary_id_map", ids.to_string()),
         ("status", if failed == 0 { "success" } else { "failure" }.into()),
     ]);
     for receipt in receipts.iter().rev().filter(|receipt| receipt.outcome == Outcome::Applied) {

@@ -2,7 +2,7 @@
 
 use hubhand_github::ops::{
     CreateIssue, CreatePullRequest, CreatePullRequestReview, DisablePullRequestAutoMerge,
-    PullRequest, Verdict,
+    PullRequest, UpdatePullRequest, Verdict,
 };
 use hubhand_text::code_block;
 
@@ -72,12 +72,11 @@ impl Work {
         if self.left_out.is_empty() { String::new() } else { notice() }
     }
 
-    /// Asks for changes on the pull request. Returns whether GitHub let that stand as a verdict.
-    pub async fn request_review(
-        &self,
-        cx: &mut Context<'_>,
-        pull: &PullRequest,
-    ) -> Result<bool, Stop> {
+    /// Keeps a change to protected files from being merged until a person has looked.
+    pub async fn guard(&self, cx: &mut Context<'_>, pull: &mut PullRequest) -> Result<(), Stop> {
+        if self.sensitive.is_empty() {
+            return Ok(());
+        }
         cx.note(self.caution());
         let body = cx.compose(&self.repo, Post { text: &self.caution(), ..Post::default() });
         let write =
@@ -85,7 +84,20 @@ impl Work {
         let review =
             review::submit(cx, "review", CreatePullRequestReview { body: Some(body), ..write })
                 .await?;
-        Ok(review.is_ok_and(|review| review.state == "CHANGES_REQUESTED"))
+        if review.is_ok_and(|review| review.state == "CHANGES_REQUESTED") {
+            return Ok(());
+        }
+        // GitHub lets nobody ask for changes on their own pull request, and a draft blocks merging as well.
+        self.make_draft(cx, pull).await
+    }
+
+    pub async fn make_draft(&self, cx: &mut Context<'_>, pull: &mut PullRequest) -> Result<(), Stop> {
+        if !pull.draft {
+            let write = UpdatePullRequest::new(self.repo.clone(), pull.number);
+            pull.draft = cx.extra("make it a draft", UpdatePullRequest { draft: Some(true), ..write }).await?;
+            self.record_pull(cx, pull);
+        }
+        Ok(())
     }
 
     /// Keeps new commits from being merged with nobody looking.

@@ -223,8 +223,6 @@ async fn receive(cx: &Context<'_>, store: &Store, to: &Destination<'_>) -> Resul
             merged.short(),
             to.base_branch
         );
-        // Fetching the branch may have cut its history short again, and checking a merge needs that history.
-        store.merge_base(&remote, &change.base, merged).await?;
     }
     if [&cx.gate.landing.start, &to.head]
         .into_iter()

@@ -5,13 +5,15 @@
 //! finds any option that is accepted and never read.
 
 mod patterns;
+mod references;
+mod text;
 mod values;
 
 pub use patterns::PathSet;
 pub(crate) use patterns::{Branches, Names};
-pub(crate) use values::{
-    Body, Count, Expiry, Line, Permit, Reference, Target, TemporaryId, Text, Which, Word, choose,
-};
+pub(crate) use references::{Reference, Target, TemporaryId, Which};
+pub(crate) use text::{Body, Line, Text, Word};
+pub(crate) use values::{Count, Expiry, Permit, choose};
 
 use serde::Serialize;
 use serde_json::{Map, Value};

@@ -97,7 +97,12 @@ pub(crate) type Branches = Wildcards<true>;
 
 impl<const BRANCH: bool> Wildcards<BRANCH> {
     pub fn matches(&self, name: &str) -> bool {
-        self.globs.is_match(name)
+        self.globs.is_match(Self::folded(name))
+    }
+
+    /// `globset` folds only ASCII, and a name must match however the repository's label was found for it.
+    fn folded(name: &str) -> String {
+        if BRANCH { name.to_owned() } else { name.to_lowercase() }
     }
 
     /// The names, when no pattern has a wildcard.
@@ -122,9 +127,9 @@ impl<const BRANCH: bool> Leaf for Wildcards<BRANCH> {
         let bad = |error: globset::Error| format!("holds a bad pattern: {error}");
         let mut globs = GlobSetBuilder::new();
         for pattern in &patterns {
-            let glob = pattern.split('*').map(globset::escape).collect::<Vec<_>>().join("*");
+            let glob = Self::folded(pattern).split('*').map(globset::escape).collect::<Vec<_>>().join("*");
             let mut builder = GlobBuilder::new(&glob);
-            builder.literal_separator(BRANCH).case_insensitive(!BRANCH).backslash_escape(false);
+            builder.literal_separator(BRANCH).backslash_escape(false);
             globs.add(builder.build().map_err(bad)?);
         }
         Ok(Self { globs: globs.build().map_err(bad)?, patterns })

@@ -74,6 +74,7 @@ impl Kind for CommentMemory {
         let thread = Thread::of(&repo, &issue);
         cx.receipt.url =
             Some(match kept(cx, &thread).await?.into_iter().find(|(_, memory)| memory.0 == id) {
+                Some((comment, _)) if comment.body.contains(&cx.marker(PURPOSE)) => comment.url,
                 Some((comment, _)) => {
                     thread.edit(cx, &comment, PURPOSE, &body).await.map(|()| comment.url)?
                 }

@@ -14,7 +14,7 @@ use serde_json::Value;
 use super::shared::{Heading, RepoField, Repos, agent, check_allowed, without_title};
 use super::{Info, Kind};
 use crate::compose::{Post, reference};
-use crate::context::{Context, Stop, require};
+use crate::context::{Context, Made, Stop, require};
 use crate::declare::{
     Body, Count, Leaf, Line, Names, Reference, TemporaryId, Word, declare, suggest,
 };
@@ -230,7 +230,7 @@ impl CreateIssue {
         Ok((repo, issue))
     }
 
-    async fn skip_duplicate(&self, cx: &Context<'_>, repo: &Repo, title: &str) -> Result<(), Stop> {
+    async fn skip_duplicate(&self, cx: &mut Context<'_>, repo: &Repo, title: &str) -> Result<(), Stop> {
         let edits = match self.deduplicate_by_title {
             Likeness::Exact(false) => return Ok(()),
             Likeness::Exact(true) => 0,
@@ -258,6 +258,8 @@ impl CreateIssue {
             .find(|issue| strsim::levenshtein(&plain(&issue.title), &plain(title)) <= edits)
         {
             Some(twin) => {
+                // Items that need this one's temporary id get the issue that is there.
+                cx.made = Some(Made { repo: repo.clone(), number: Some(twin.number), url: twin.url.clone() });
                 Err(Stop::Skipped(format!("{} has the same or nearly the same title", twin.url)))
             }
             None => Ok(()),
@@ -281,7 +283,8 @@ impl CreateIssue {
             is_plain_item(&issue.body) && day(issue.created_at) == day(Timestamp::now())
         });
         let Some(issue) = issues.last() else { return Ok(false) };
-        let before = &format!("### {title}");
+        // The title was cleaned as plain text, and here it is read as Markdown.
+        let before = &cx.gate.sanitizer().clean(&format!("### {title}"));
         let body =
             cx.compose(repo, Post { before, text, footer: self.series.footer, ..Post::default() });
         let comment = Thread::of(repo, issue).comment(cx, "day", body).await?;

@@ -68,7 +68,7 @@ impl Kind for PushToPullRequestBranch {
 
     async fn apply(&self, item: Item, cx: &mut Context<'_>) -> Result<(), Stop> {
         let landing = &cx.gate.landing;
-        let (repo, pull) = self.aim.pull(cx, &item.pull_request_number, &item.repo).await?;
+        let (repo, mut pull) = self.aim.pull(cx, &item.pull_request_number, &item.repo).await?;
         let is_here = pull.head_repository.as_ref() == Some(&repo);
         if pull.state != "open" && landing.side_branch.is_none() {
             let find_branch = GetBranchRef::new(repo.clone(), pull.branch.clone());
@@ -105,9 +105,7 @@ impl Kind for PushToPullRequestBranch {
                     Ok(commit) => {
                         work.record(cx, &pull.branch, commit, &pull.base);
                         work.record_pull(cx, &pull);
-                        if !work.sensitive.is_empty() {
-                            work.request_review(cx, &pull).await?;
-                        }
+                        work.guard(cx, &mut pull).await?;
                         return work.start_ci(cx, &self.files, &pull.branch).await;
                     }
                 }
@@ -190,7 +188,7 @@ impl PushToPullRequestBranch {
         if fixed.is_some() || !self.fallback_as_pull_request {
             return Ok(());
         }
-        let second = match latest_pull(cx.online()?, repo, &branch).await? {
+        let mut second = match latest_pull(cx.online()?, repo, &branch).await? {
             Some(earlier) => earlier,
             None => {
                 let after = &format!(
@@ -212,7 +210,7 @@ impl PushToPullRequestBranch {
             }
         };
         work.record_pull(cx, &second);
-        Ok(())
+        if second.state == "open" { work.guard(cx, &mut second).await } else { Ok(()) }
     }
 
     async fn add_suffix(&self, work: &mut Work) -> Result<(), Stop> {

@@ -6,7 +6,8 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::{Policy, PolicyError, reading};
-use crate::kinds::COMMENT_MEMORY;
+use crate::declare::same_name;
+use crate::kinds::{self, COMMENT_MEMORY};
 
 /// A policy, and what else its file says about the items that it creates.
 #[derive(Clone, Debug)]
@@ -62,6 +63,7 @@ fn front_matter(text: &str) -> &str {
         match line.trim_end() {
             "---" if opened => break,
             "" => {}
+            comment if comment.starts_with('#') => {}
             _ => opened = true,
         }
         end += line.len();
@@ -86,6 +88,7 @@ impl PolicyFile {
                 PolicyError(format!("{}{line}: {cause}", path.display()))
             })?;
 
+        overlooked(path, yaml).map_or(Ok(()), Err)?;
         let memory = file.tools.and_then(|tools| tools.comment_memory);
         let mut policy = match file.safe_outputs {
             Some(policy) => policy,
@@ -122,5 +125,29 @@ fn mistyped(path: &Path, yaml: &str) -> Option<PolicyError> {
         let meant = hubhand_text::near_miss(key, ["safe-outputs"])?;
         let place = path.display();
         Some(PolicyError(format!("{place}:{number}: unknown key `{key}`; did you mean `{meant}`?")))
+    })
+}
+
+/// A file may hold other keys, but none that its author would expect to shape the policy.
+fn overlooked(path: &Path, yaml: &str) -> Option<PolicyError> {
+    let mut section = "";
+    yaml.lines().zip(1..).find_map(|(line, number)| {
+        let key = line.split_once(':').filter(|_| !line.trim_start().starts_with('#'))?.0;
+        let is_near = |meant: &str| (1..=2).contains(&strsim::levenshtein(key.trim(), meant));
+        let near = |meant: &str| format!("unknown key `{}`; did you mean `{meant}`?", key.trim());
+        let is_inner = key.starts_with(' ');
+        section = if is_inner { section } else { key };
+        let problem = match key.trim() {
+            "comment_memory" if is_inner => return None,
+            _ if is_inner && section == "tools" && is_near("comment-memory") => near("comment-memory"),
+            _ if is_inner => return None,
+            "imports" => "only a workflow, a `.md` file with `on:`, can have `imports`; copy their `safe-outputs` here".into(),
+            _ if is_near("tracker-id") => near("tracker-id"),
+            key if same_name(key, "staged") || kinds::named(key).is_some() => {
+                format!("`{key}` has no effect here; indent it under `safe-outputs:`")
+            }
+            _ => return None,
+        };
+        Some(PolicyError(format!("{}:{number}: {problem}", path.display())))
     })
 }

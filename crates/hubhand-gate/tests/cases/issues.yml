@@ -49,6 +49,11 @@ create-issue:
       earlier: [{ title: The first }]
       shows: ["#5 comment: ### Flaky parser¶¶The parser fails"]
       lacks: ["#6"]
+    - name: a title that becomes a heading is cleaned as Markdown
+      with: { group-by-day: true }
+      earlier: [{ title: The first }]
+      item: { title: "See ![it](//tracker.test/pixel) <!-- unseen -->" }
+      shows: ["#5 comment: ### See it (tracker.test/redacted)¶¶The parser fails"]
     - set: { close-older-issues: true }
       with: { max: 2 }
       given: [[issue, outsider, A copy, "Mine.\n\n<!-- gh-aw-workflow-id: triage -->"]]
@@ -71,6 +76,23 @@ create-issue:
       with: { max: 2 }
       items: [{ title: Slow starts! }, { title: Slow starting }]
       shows: ["skipped…issues/2", "#5 title: Slow starting"]
+    - name: a duplicate's temporary id stands for the issue that is there, which stays as it is
+      with: { deduplicate-by-title: true, max: 2 }
+      given: [[body, 2, "It says #aw_part."]]
+      items:
+        - { temporary_id: aw_whole, title: Slow start, body: "The first part of it is #aw_part." }
+        - { temporary_id: aw_part, parent: aw_whole }
+      shows: ["skipped…issues/2 has the same", "#5 parent: #2"]
+      lacks: ["#2 body", failed]
+    - name: a first line that is no heading stays, since the rest may lean on it
+      item: { title: "Flaky ``parser", body: "#Flaky ``parser\n@stranger`` fails one run in ten." }
+      shows: ["#5 body: #Flaky ``parser¶@stranger``"]
+    - name: a temporary id brings its own repository
+      with: { max: 2, /allowed-github-references: [repo] }
+      items:
+        - { temporary_id: aw_one }
+        - { title: Second, body: "See elsewhere/private#aw_one, and not page#aw_one." }
+      shows: ["#6 body: See #5, and not page#aw_one."]
     - set: { normalize-closing-keywords: true }
       item: { body: "This one, at last, `Fixes #2`" }
       shows: ["#5 body: This one, at last, Fixes #2"]
@@ -83,7 +105,8 @@ create-issue:
         - { type: add_comment, item_number: "#AW_part", body: "Part of #aw_whole." }
         - { temporary_id: aw_part, title: Part, parent: aw_whole, blocked_by: [aw_whole, 2] }
         - { temporary_id: aw_whole, title: Whole, body: "The first part of it is #aw_part." }
-      shows: ["#5 body: The first part of it is #6.", "#6 parent: #5", "#6 blocked by: #5", "#6 blocked by: #2", "#6 comment: Part of #5."]
+      shows: ["#5 body: The first part of it is #6.", "#6 parent: #5", "#6 blocked by: #5", "#6 blocked by: #2", "#6 comment: Part of #5.",
+        'outputs:…"temporary_id_map":…aw_part…acme/widgets…number…6…aw_whole…number…5']
     - name: a cycle is reported and none of it is written
       with: { max: 3 }
       items:

@@ -101,3 +101,19 @@ assign-milestone:
     - set: { auto-create: true }
       item: { issue_number: 1, milestone_title: Never }
       shows: ["#1 milestone: 3"]
+
+labels in any script:
+  kind: add-labels
+  given: [[define-label, Срочно], [define-label, ok-to-test]]
+  item: {}
+  shows: []
+  cases:
+    - name: what is blocked is blocked in every letter case that finds the label
+      with: { blocked: [Срочно, ok-to-test] }
+      items: [{ labels: [срочно] }, { labels: ["o\u212A-to-test"] }]
+      shows: ["refused…`срочно` is among the `blocked`"]
+      lacks: [sent]
+    - name: and so is what is allowed
+      with: { allowed: [Срочно] }
+      item: { labels: [СРОЧНО] }
+      shows: ["#1 labels: bug, Срочно$"]

@@ -40,6 +40,18 @@ push-to-pull-request-branch:
       edit: echo x >> Cargo.toml
       shows: ["#5 is: Issue open", "#5 body:…meant for #4"]
       lacks: ["branch feature"]
+    - name: where its own pull request cannot get a request for changes, it becomes a draft
+      given: [[as, alice]]
+      edit: echo x >> Cargo.toml
+      shows: ["#4 review: COMMENTED…`Cargo.toml`", "#4 draft: true"]
+    - name: a second pull request says that it changes protected files
+      edit: echo b > src/b.txt; echo x >> Cargo.toml
+      meanwhile: [[commit, feature, src/b.txt, theirs]]
+      shows: ["#5 review:…`Cargo.toml`", "#5 draft: true"]
+    - name: other commits under the same words are not taken for a copy
+      with: { max: 2 }
+      items: [{}, { bundle_path: null, patch_path: feature.patch }]
+      shows: ["refused…the same fields and other commits"]
     - set: { allow-workflows: true }
       given: [[as, maintainer]]
       edit: echo '#' >> .github/workflows/deploy.yml

@@ -40,6 +40,7 @@ fn a_policy_reads_the_same_however_it_is_saved() {
         ("false", "FALSE"),
         ("7d", "1W"),
         ("state-reason", "State_Reason"),
+        ("---\non:", "# Licence: MIT\n---\non:"),
         ("safe-outputs", "Safe_Outputs"),
         ("comment-memory", "comment_memory"),
     ];
@@ -88,6 +89,11 @@ fn a_mistake_in_a_policy_gets_its_file_its_line_and_the_fix() {
         ("draft: false", "github-token: ghp_abc", "triage.md:8: `github-token` must name a secret"),
         ("draft: false", "recreate-ref: true", "triage.md:…needs `preserve-branch-name: true`"),
         ("[deploy]", "", "triage.md:…needs a list of `workflows`"),
+        ("on: issues", "imports: [shared.md]", "triage.md:2: only a workflow…can have `imports`"),
+        ("on: issues", "staged: true", "triage.md:2: `staged` has no effect here; indent it"),
+        ("  dispatch-workflow", "dispatch-workflow", "triage.md:10: `dispatch-workflow` has no effect"),
+        ("on: issues", "traker-id: weekly-news", "triage.md:2:…did you mean `tracker-id`?"),
+        ("comment-memory", "comment-memroy", "triage.md:12:…did you mean `comment-memory`?"),
     ];
     for (from, to, error) in mistakes {
         let text = WORKFLOW.replace(from, to);

@@ -119,6 +119,20 @@ impl Trial<'_> {
         }
     }
 
+    async fn a_second_attempt(&mut self) {
+        let (here, run) = (self.naming(self.table.trigger), self.world.run("1", self.table.trigger));
+        let policy = self.world.policy(&policy(self.kind, &self.table.with)).unwrap();
+        let proposals = self.world.proposals(&[merged(&self.item, &here)]);
+        let gate = self.world.gate(&policy, run);
+        let first = gate.apply(&proposals).await;
+        let before = state(&self.world);
+        let second = gate.apply(&proposals).await;
+        let changed = changes(&self.world, &before);
+        if !changed.is_empty() || second[0].is_failure() != first[0].is_failure() {
+            self.faults.push(format!("{}: {second:?} {changed:?}", self.kind));
+        }
+    }
+
     async fn a_fixed_place_with_a_token(&mut self) {
         let options = json!({
             "target": self.table.trigger,
@@ -185,4 +199,14 @@ async fn the_policy_can_fix_the_place_and_the_token_and_drop_the_footer() {
 #[tokio::test]
 async fn an_item_can_name_an_allowed_place_and_go_out_as_an_app() {
     on_every_kind(async |trial| trial.a_named_place_with_an_app().await).await;
+}
+
+#[tokio::test]
+async fn a_second_attempt_changes_nothing_unless_the_write_can_carry_no_marker() {
+    on_every_kind(async |trial| {
+        if !matches!(trial.kind, "dispatch-workflow" | "create-code-scanning-alert") {
+            trial.a_second_attempt().await;
+        }
+    })
+    .await;
 }
