@@ -4,9 +4,11 @@ use std::path::{Path, PathBuf};
 
 use hubhand_gate::{Executor, Gate, PolicyFile, Run};
 use hubhand_text::Secrets;
+use hubhand_workflow::Workflow;
 use serde_json::{Map, Value};
 
 use crate::Environment;
+use crate::commands::check::Checked;
 use crate::console::{say, usage};
 use crate::repository::{RepoArgs, client, variable};
 
@@ -31,11 +33,8 @@ pub(crate) async fn open_gate(
     secrets: &Secrets,
     environment: &Environment,
 ) -> anyhow::Result<Gate> {
-    let text = std::fs::read_to_string(path)
-        .map_err(|error| usage(format!("Cannot read {}: {error}.", path.display())))?;
-    let file = PolicyFile::parse(path, &text).map_err(usage)?;
+    let (file, trigger_phrases) = read(path)?;
     let policy = file.policy.resolve(environment).map_err(usage)?;
-    policy.notices().iter().for_each(|notice| say(&format!("note: {notice}")));
 
     let (repo, client) =
         (args.repo.require(environment).await?, client(environment, secrets).await?);
@@ -47,6 +46,7 @@ pub(crate) async fn open_gate(
         workflow_name: file.workflow_name,
         tracker_id: file.tracker_id,
         source: file.source,
+        trigger_phrases,
         ..run
     };
     let executor = Executor::new(client, secrets.clone()).staged(staged);
@@ -60,6 +60,35 @@ pub(crate) async fn open_gate(
         Some(missing) if policy.expressions().credentials.is_empty() => Err(usage(missing)),
         _ => Ok(gate),
     }
+}
+
+/// The file's policy, and the commands that start it. A workflow is read as its own runs read it, imports included.
+fn read(path: &Path) -> anyhow::Result<(PolicyFile, Vec<String>)> {
+    let text = std::fs::read_to_string(path)
+        .map_err(|error| usage(format!("Cannot read {}: {error}.", path.display())))?;
+    if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("md")) {
+        let checked = Checked::read(path)?;
+        let findings = checked.findings();
+        if !checked.loaded.findings.errors.is_empty() {
+            return Err(usage(findings.join("\n")));
+        }
+        if let Some(workflow) = checked.loaded.workflow {
+            findings.iter().for_each(|finding| say(finding));
+            let commands =
+                workflow.triggers.slash_command.iter().flat_map(|command| &command.names);
+            let phrases = commands.map(|name| format!("/{name}")).collect();
+            let Workflow {
+                policy, id: workflow_id, name: workflow_name, tracker_id, source, ..
+            } = workflow;
+            return Ok((
+                PolicyFile { policy, workflow_id, workflow_name, tracker_id, source },
+                phrases,
+            ));
+        }
+    }
+    let file = PolicyFile::parse(path, &text).map_err(usage)?;
+    file.policy.notices().iter().for_each(|notice| say(&format!("note: {notice}")));
+    Ok((file, Vec::new()))
 }
 
 fn payload(args: &RunArgs, environment: &Environment) -> anyhow::Result<Value> {
