@@ -76,13 +76,15 @@ impl Gate {
                 unfilled.push((
                     *at,
                     item,
-                    made.clone().filter(|_| item.links.editable && receipt.outcome != Outcome::Skipped),
+                    made.clone()
+                        .filter(|_| item.links.editable && receipt.outcome != Outcome::Skipped),
                     executor.clone(),
                 ));
             }
-            receipt.temporary_id = item.links.defines.clone().zip(made.as_ref()).and_then(|(id, made)| {
-                Some(Resolved { id, repo: made.repo.to_string(), number: made.number? })
-            });
+            receipt.temporary_id =
+                item.links.defines.clone().zip(made.as_ref()).and_then(|(id, made)| {
+                    Some(Resolved { id, repo: made.repo.to_string(), number: made.number? })
+                });
             progress.made.extend(item.links.defines.clone().zip(made));
             parts.extend(part.map(|part| Joined { at: *at, item, executor, part }));
             receipts[*at] = receipt;
@@ -181,7 +183,9 @@ impl Gate {
 
 /// Lets an item through unless an earlier one is the same, or has its temporary id.
 fn distinct<'a>(item: Checked<'a>, earlier: &[(usize, Checked)]) -> Result<Checked<'a>, Stop> {
-    if let Some((_, Checked { item: twin, .. })) = earlier.iter().find(|(_, other)| other.key == item.key) {
+    if let Some((_, Checked { item: twin, .. })) =
+        earlier.iter().find(|(_, other)| other.key == item.key)
+    {
         require!(
             twin.change == item.item.change && twin.mailbox == item.item.mailbox,
             "an earlier item has the same fields and other commits; give each its own title or message"

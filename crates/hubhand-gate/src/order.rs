@@ -28,7 +28,9 @@ pub(crate) fn ids_in(text: &str) -> impl Iterator<Item = (Range<usize>, String)>
         let is_in_name = |c: char| c.is_ascii_alphanumeric() || "_-./".contains(c);
         let word = &text[text[..start].trim_end_matches(is_in_name).len()..start];
         let repository = match word.trim_start_matches(['_', '-', '.']) {
-            name if !text[..start - word.len()].ends_with('#') && name.parse::<Repo>().is_ok() => name.len(),
+            name if !text[..start - word.len()].ends_with('#') && name.parse::<Repo>().is_ok() => {
+                name.len()
+            }
             name if name.ends_with(|c: char| c.is_ascii_alphanumeric()) => return None,
             _ => 0,
         };

@@ -221,7 +221,8 @@ pub fn step_outputs(receipts: &[Receipt]) -> BTreeMap<&'static str, String> {
         |test: fn(&Receipt) -> bool| receipts.iter().filter(|receipt| test(receipt)).count();
     let failed = count(Receipt::is_failure);
     let ids = receipts.iter().filter_map(|receipt| receipt.temporary_id.as_ref());
-    let ids: Value = ids.map(|it| (&it.id, json!({ "repo": it.repo, "number": it.number }))).collect();
+    let ids: Value =
+        ids.map(|it| (&it.id, json!({ "repo": it.repo, "number": it.number }))).collect();
     let mut outputs = BTreeMap::from([
         ("items_applied", count(|receipt| receipt.outcome == Outcome::Applied).to_string()),
         ("items_skipped", count(|receipt| receipt.outcome == Outcome::Skipped).to_string()),

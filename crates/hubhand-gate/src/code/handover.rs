@@ -91,10 +91,16 @@ impl Work {
         self.make_draft(cx, pull).await
     }
 
-    pub async fn make_draft(&self, cx: &mut Context<'_>, pull: &mut PullRequest) -> Result<(), Stop> {
+    pub async fn make_draft(
+        &self,
+        cx: &mut Context<'_>,
+        pull: &mut PullRequest,
+    ) -> Result<(), Stop> {
         if !pull.draft {
             let write = UpdatePullRequest::new(self.repo.clone(), pull.number);
-            pull.draft = cx.extra("make it a draft", UpdatePullRequest { draft: Some(true), ..write }).await?;
+            pull.draft = cx
+                .extra("make it a draft", UpdatePullRequest { draft: Some(true), ..write })
+                .await?;
             self.record_pull(cx, pull);
         }
         Ok(())

@@ -127,7 +127,8 @@ impl<const BRANCH: bool> Leaf for Wildcards<BRANCH> {
         let bad = |error: globset::Error| format!("holds a bad pattern: {error}");
         let mut globs = GlobSetBuilder::new();
         for pattern in &patterns {
-            let glob = Self::folded(pattern).split('*').map(globset::escape).collect::<Vec<_>>().join("*");
+            let glob =
+                Self::folded(pattern).split('*').map(globset::escape).collect::<Vec<_>>().join("*");
             let mut builder = GlobBuilder::new(&glob);
             builder.literal_separator(BRANCH).backslash_escape(false);
             globs.add(builder.build().map_err(bad)?);

@@ -230,7 +230,12 @@ impl CreateIssue {
         Ok((repo, issue))
     }
 
-    async fn skip_duplicate(&self, cx: &mut Context<'_>, repo: &Repo, title: &str) -> Result<(), Stop> {
+    async fn skip_duplicate(
+        &self,
+        cx: &mut Context<'_>,
+        repo: &Repo,
+        title: &str,
+    ) -> Result<(), Stop> {
         let edits = match self.deduplicate_by_title {
             Likeness::Exact(false) => return Ok(()),
             Likeness::Exact(true) => 0,
@@ -259,7 +264,11 @@ impl CreateIssue {
         {
             Some(twin) => {
                 // Items that need this one's temporary id get the issue that is there.
-                cx.made = Some(Made { repo: repo.clone(), number: Some(twin.number), url: twin.url.clone() });
+                cx.made = Some(Made {
+                    repo: repo.clone(),
+                    number: Some(twin.number),
+                    url: twin.url.clone(),
+                });
                 Err(Stop::Skipped(format!("{} has the same or nearly the same title", twin.url)))
             }
             None => Ok(()),

@@ -91,7 +91,11 @@ fn a_mistake_in_a_policy_gets_its_file_its_line_and_the_fix() {
         ("[deploy]", "", "triage.md:…needs a list of `workflows`"),
         ("on: issues", "imports: [shared.md]", "triage.md:2: only a workflow…can have `imports`"),
         ("on: issues", "staged: true", "triage.md:2: `staged` has no effect here; indent it"),
-        ("  dispatch-workflow", "dispatch-workflow", "triage.md:10: `dispatch-workflow` has no effect"),
+        (
+            "  dispatch-workflow",
+            "dispatch-workflow",
+            "triage.md:10: `dispatch-workflow` has no effect",
+        ),
         ("on: issues", "traker-id: weekly-news", "triage.md:2:…did you mean `tracker-id`?"),
         ("comment-memory", "comment-memroy", "triage.md:12:…did you mean `comment-memory`?"),
     ];

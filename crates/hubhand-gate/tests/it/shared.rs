@@ -120,7 +120,8 @@ impl Trial<'_> {
     }
 
     async fn a_second_attempt(&mut self) {
-        let (here, run) = (self.naming(self.table.trigger), self.world.run("1", self.table.trigger));
+        let (here, run) =
+            (self.naming(self.table.trigger), self.world.run("1", self.table.trigger));
         let policy = self.world.policy(&policy(self.kind, &self.table.with)).unwrap();
         let proposals = self.world.proposals(&[merged(&self.item, &here)]);
         let gate = self.world.gate(&policy, run);

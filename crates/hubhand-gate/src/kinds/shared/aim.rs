@@ -1,6 +1,8 @@
 //! Where an item may go, and what it may act on.
 
-use hubhand_github::ops::{Discussion, GetDiscussion, GetIssue, GetPullRequest, GetRepository, Issue, PullRequest};
+use hubhand_github::ops::{
+    Discussion, GetDiscussion, GetIssue, GetPullRequest, GetRepository, Issue, PullRequest,
+};
 use hubhand_github::{Repo, Scope};
 
 use super::has;
@@ -243,4 +245,3 @@ impl Reach {
         Ok(())
     }
 }
-

@@ -83,10 +83,7 @@ pub(crate) fn without_title<'a>(body: &'a str, title: &str) -> &'a str {
         })
     };
     match body.split_once('\n') {
-        Some((first, rest)) if is_title(first) => {
-            rest.trim_start_matches(['\r', '\n'])
-        }
+        Some((first, rest)) if is_title(first) => rest.trim_start_matches(['\r', '\n']),
         _ => body,
     }
 }
-
