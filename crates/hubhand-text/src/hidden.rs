@@ -25,7 +25,7 @@ pub fn for_model(text: &str) -> String {
         if edits.is_empty() {
             break;
         }
-        text = edit::apply(&text, edits);
+        text = readable(&edit::apply(&text, edits));
     }
     trim_blank_lines(&text).to_owned()
 }

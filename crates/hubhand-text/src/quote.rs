@@ -5,7 +5,7 @@ use crate::sanitize::Sanitizer;
 
 /// `text` as one code span, line breaks shown as spaces. In a table cell, also replace `|` with `\|`.
 pub fn code_span(text: &str) -> String {
-    let text = text.replace("\r\n", " ").replace(['\r', '\n'], " ");
+    let text = without_nul(text).replace("\r\n", " ").replace(['\r', '\n'], " ");
     let ticks = "`".repeat(longest_backtick_run(&text) + 1);
     let loses_spaces =
         text.starts_with(' ') && text.ends_with(' ') && !text.trim_matches(' ').is_empty();
@@ -19,11 +19,17 @@ pub fn code_span(text: &str) -> String {
 
 /// `text` as a fenced block that nothing in it can close. The result has no final line break.
 pub fn code_block(language: &str, text: &str) -> String {
+    let text = &without_nul(text);
     let fence = "`".repeat((longest_backtick_run(text) + 1).max(3));
     let language =
         language.replace(|character: char| character == '`' || character.is_whitespace(), "");
     let line_break = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
     format!("{fence}{language}\n{text}{line_break}{fence}")
+}
+
+/// Cleaning drops NUL, which could join the backticks around one into a fence.
+fn without_nul(text: &str) -> String {
+    text.replace('\0', "\u{FFFD}")
 }
 
 /// `text` as one line of plain words, fit for a list item, a table cell or a link's text.

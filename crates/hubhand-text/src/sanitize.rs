@@ -155,8 +155,8 @@ impl Sanitizer {
                 return is_read_alike(&document).then_some(text);
             }
             text = match edits.is_empty() {
-                true => trim_blank_lines(&redacted).to_owned(),
-                false => edit::apply(&redacted, edits),
+                true => readable(trim_blank_lines(&redacted)),
+                false => readable(&edit::apply(&redacted, edits)),
             };
         }
         None

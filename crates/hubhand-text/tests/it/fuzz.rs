@@ -100,3 +100,11 @@ proptest! {
         prop_assert!(cut(&piece.repeat(times), 4000, "").len() <= 3 * 4000);
     }
 }
+
+#[test]
+fn nul_breaks_no_fence_and_no_byte_order_mark_comes_to_the_front() {
+    assert_eq!(find_request(&format!("a {}", code_span("\0`@agent")), "@agent"), None);
+    for text in ["\0\u{FEFF}a", "<!-- gone -->\u{FEFF}a"] {
+        assert_eq!([sanitizer().clean(text), for_model(text)], ["a", "a"]);
+    }
+}
