@@ -160,8 +160,14 @@ impl Run {
     /// Adds something that the reader of the report should know.
     pub fn note(&self, note: impl Into<String>) {
         let note = note.into();
-        (self.host.observer)(MAIN_AGENT, Event::Warning(&note));
-        self.update(|record| record.note(note));
+        let mut is_new = false;
+        self.update(|record| {
+            is_new = !record.notes.contains(&note);
+            record.note(&note);
+        });
+        if is_new {
+            (self.host.observer)(MAIN_AGENT, Event::Warning(&note));
+        }
     }
 
     /// The account that every model call of the run is charged to.

@@ -157,7 +157,8 @@ fn filesystem_permissions_bind_commands_or_the_report_says_that_they_do_not(leve
     let issue = issue(&scene);
     let rules = json!([
         { "operations": ["read"], "paths": ["/private/**"], "mode": "deny" },
-        { "operations": ["write"], "paths": ["/vendor", "/**/*.lock"], "mode": "deny" },
+        { "operations": ["write"], "paths": ["/vendor"], "mode": "deny" },
+        { "operations": ["read", "write"], "paths": ["/**/*.lock"], "mode": "deny" },
     ]);
     let job = ask(&scene, issue, level).input("filesystem_permissions", &rules.to_string());
     let steps = [
@@ -179,5 +180,6 @@ fn filesystem_permissions_bind_commands_or_the_report_says_that_they_do_not(leve
         comment.contains("commands can read") && comment.contains("commands can write"),
         unbound
     );
+    assert_eq!(run.log.matches("binds the file tools").count(), 1, "{}", run.log);
     assert!(run.log.find("binds the file tools") < run.log.find("→"), "{}", run.log);
 }
