@@ -26,8 +26,8 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           repository: ${{ matrix.repository }}
-          # Reading is enough. Public repositories need no token.
-          token: ${{ secrets.CHECKOUT_TOKEN }}
+          # Reading is enough, and public repositories need no such secret.
+          token: ${{ secrets.CHECKOUT_TOKEN || github.token }}
           persist-credentials: false
       - uses: OWNER/hubhand@COMMIT
         with:

@@ -12,7 +12,7 @@ permissions: {}
 jobs:
   agent:
     concurrency:
-      group: hubhand-maintenance
+      group: hubhand-weekly-maintenance
     runs-on: ubuntu-latest
     timeout-minutes: 60
     permissions:

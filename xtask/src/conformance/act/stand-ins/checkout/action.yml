@@ -22,6 +22,7 @@ runs:
         DEPTH: ${{ inputs.fetch-depth }}
         PERSIST: ${{ inputs.persist-credentials }}
       run: |
+        [ -n "$TOKEN" ] || { echo "::error::Input required and not supplied: token"; exit 1; }
         credentials=$RUNNER_TEMP/git-credentials-checkout.config
         basic=$(printf 'x-access-token:%s' "$TOKEN" | base64 -w 0)
         git config --file "$credentials" "http.$GITHUB_SERVER_URL/.extraheader" "AUTHORIZATION: basic $basic"
