@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use hubhand_text::hidden_comments;
 use serde_json::Value;
 
 use crate::diagnostic::{Diagnostic, Place, Source};
@@ -132,16 +133,27 @@ impl Document {
     }
 }
 
+/// The lines of `body` that are neither code nor commented out, each with its offset.
+pub(crate) fn prose_lines(text: &str, body: Range<usize>) -> impl Iterator<Item = (usize, &str)> {
+    let (start, text) = (body.start, &text[body]);
+    let mut comments = hidden_comments(text).into_iter().map(|comment| comment.span).peekable();
+    let (mut end, mut fenced) = (0, false);
+    text.split_inclusive('\n').filter_map(move |line| {
+        let at = end;
+        end += line.len();
+        while comments.next_if(|span| span.end <= at).is_some() {}
+        let is_hidden = comments.peek().is_some_and(|span| span.start <= at);
+        fenced ^= !is_hidden && line.trim_start().starts_with("```");
+        (!is_hidden && !fenced).then_some((start + at, line))
+    })
+}
+
 /// The part of `body` from the heading called `name` up to the next heading of its rank or above.
 pub(crate) fn section(text: &str, body: Range<usize>, name: &str) -> Option<Range<usize>> {
-    let (mut end, mut fenced) = (body.start, false);
-    let mut headings = text[body.clone()].split_inclusive('\n').filter_map(|line| {
-        end += line.len();
-        fenced ^= line.starts_with("```");
+    let mut headings = prose_lines(text, body.clone()).filter_map(|(at, line)| {
         let title = line.trim_start_matches('#');
         let rank = line.len() - title.len();
-        (!fenced && rank > 0 && title.starts_with(' '))
-            .then(|| (end - line.len(), rank, title.trim()))
+        (rank > 0 && title.starts_with(' ')).then(|| (at, rank, title.trim()))
     });
     let (start, rank, _) = headings.find(|(.., title)| title.eq_ignore_ascii_case(name))?;
     Some(start..headings.find(|(_, other, _)| *other <= rank).map_or(body.end, |(at, ..)| at))

@@ -260,13 +260,9 @@ pub(crate) fn import_line(line: &str) -> Option<String> {
 }
 
 fn import_lines(text: &str, body: &Range<usize>) -> Vec<(usize, String)> {
-    let (mut end, mut fenced) = (body.start, false);
-    let found = |line: &str| {
-        end += line.len();
-        fenced ^= line.trim_start().starts_with("```");
-        Some((end - line.len(), import_line(line).filter(|_| !fenced)?))
-    };
-    text[body.clone()].split_inclusive('\n').filter_map(found).collect()
+    files::prose_lines(text, body.clone())
+        .filter_map(|(at, line)| Some((at, import_line(line)?)))
+        .collect()
 }
 
 /// Checks what an importer passes against the shared file's schema, and adds the defaults.

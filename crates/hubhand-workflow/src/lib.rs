@@ -8,6 +8,7 @@ mod diagnostic;
 mod expression;
 mod field;
 mod files;
+mod fingerprint;
 mod imports;
 mod keys;
 mod merge;

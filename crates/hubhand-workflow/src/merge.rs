@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::field::Reading;
+use crate::keys::triggers::{is_trigger, spelled_out};
 use crate::node::{Entry, Kind, Node, same_key};
 
 /// Keys that describe a shared file, and say nothing about the workflow that imports it.
@@ -24,6 +25,12 @@ pub(crate) fn merge(own: &mut Node, shared: Vec<Node>, reading: &Reading) {
         if DESCRIPTIVE.iter().any(is) {
             continue;
         }
+        if is(&"on")
+            && spelled_out(&entry.value, reading).entries().iter().any(|key| is_trigger(&key.key))
+        {
+            reading.warn(&entry.place, "this file has triggers of its own, so its `on` does not apply to the workflow that imports it");
+            continue;
+        }
         let at = entries.iter().position(|own| same_key(&own.key, &name)).unwrap_or_else(|| {
             entries
                 .push(Entry { value: Node::from_json(Value::Null, &entry.place), ..entry.clone() });
@@ -43,7 +50,7 @@ pub(crate) fn merge(own: &mut Node, shared: Vec<Node>, reading: &Reading) {
             if is(&"network") {
                 [&mut *own, &mut entry.value].into_iter().for_each(spell_out_network);
             } else if is(&"on") {
-                *own = crate::keys::triggers::spelled_out(own, reading);
+                *own = spelled_out(own, reading);
             }
             deep(own, entry.value);
         }

@@ -73,6 +73,19 @@ pub(crate) fn renamed(text: &str) -> String {
     text.replace("needs.activation.", "needs.pre_activation.")
 }
 
+/// As [`renamed`], for the author's own jobs. To them the agent's success stands for that of gh-aw's `detection`.
+pub(crate) fn in_our_jobs(text: &str) -> String {
+    const PASSED: &str = "(needs.agent.result == 'success' && 'true' || 'false')";
+    let names = [
+        ("needs.detection.result", "needs.agent.result"),
+        ("needs.detection.outputs.detection_conclusion", "needs.agent.result"),
+        ("needs.detection.outputs.detection_success", PASSED),
+        ("needs.detection.outputs.success", PASSED),
+        ("needs.conclusion.", "needs.safe_outputs."),
+    ];
+    names.iter().fold(renamed(text), |text, (theirs, ours)| text.replace(theirs, ours))
+}
+
 /// What exists by the time that the agent's step starts.
 #[derive(Default)]
 pub(crate) struct Scope {

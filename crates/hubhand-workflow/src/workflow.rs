@@ -21,10 +21,7 @@ use crate::keys::tools::Tools;
 use crate::keys::triggers::{self, Triggers};
 use crate::node::{Entry, Node};
 use crate::prompt::{Parser, Prompt};
-use crate::{expression, merge};
-
-/// Keys that only Actions acts on, so that a change to one does nothing until the file is compiled again.
-const COMPILED_KEYS: &str = "if permissions concurrency runs-on environment container services env checkout pre-steps steps pre-agent-steps post-steps jobs";
+use crate::{expression, fingerprint, merge};
 
 /// A checked workflow.
 #[derive(Debug, Clone)]
@@ -220,6 +217,15 @@ fn assemble(files: &dyn Files, parts: &[Part], reading: &Reading) -> Option<Work
     parts.iter().for_each(|part| parser.add(&part.source, part.body.clone(), &part.inputs));
     workflow.prompt = parser.finish();
     workflow.expressions = reading.expressions.take();
+    workflow.fingerprint = fingerprint::of(&workflow);
+
+    front.each_text(&mut |node| {
+        if node.written().is_some_and(|text| text.contains("needs.detection.")) {
+            let message =
+                "hubhand has no `detection` job, so this reads whether the agent's job succeeded";
+            reading.warn(&node.place, message);
+        }
+    });
 
     if workflow.triggers.on.is_empty() {
         return None;
@@ -294,9 +300,8 @@ fn read<'a>(keys: &mut Fields<'a>, top: &Field<'a>, own: &Part) -> Workflow {
     }
 
     let (excluded, secret) = (keys.texts("excluded-env"), layout.secret_variables());
-    let heading = own.source.text[own.body.clone()]
-        .lines()
-        .find_map(|line| line.strip_prefix("# "))
+    let heading = files::prose_lines(&own.source.text, own.body.clone())
+        .find_map(|(_, line)| line.strip_prefix("# "))
         .filter(|heading| !heading.contains("{{"));
     Workflow {
         name: keys
@@ -313,7 +318,7 @@ fn read<'a>(keys: &mut Fields<'a>, top: &Field<'a>, own: &Part) -> Workflow {
             .filter(|name| !excluded.contains(name) && !secret.contains(*name))
             .cloned()
             .collect(),
-        fingerprint: fingerprint(&top.node, &on.node, &triggers, &layout),
+        fingerprint: String::new(),
         front: top.node.clone(),
         prompt: Prompt::default(),
         expressions: BTreeSet::new(),
@@ -337,36 +342,4 @@ fn tracker_id(text: &str) -> Result<String, String> {
     } else {
         Err("must be 8 or more letters, digits, `-` and `_`".to_owned())
     }
-}
-
-fn fingerprint(front: &Node, on: &Node, triggers: &Triggers, layout: &Layout) -> String {
-    let json = |node: Option<&Node>| node.map(Node::json);
-    let outputs = front.get("safe-outputs");
-    let at_top: Vec<_> = COMPILED_KEYS.split_whitespace().map(|key| json(front.get(key))).collect();
-    let in_on = ["steps", "needs", "permissions", "manual-approval", "status-comment"]
-        .map(|key| json(on.get(key)));
-    let tool = |key| front.get("tools").and_then(|tools| tools.get(key));
-    // These need a permission or a job, whatever their values.
-    let present = [
-        on.get("cooldown"),
-        on.get("reaction"),
-        front.get("user-rate-limit"),
-        tool("repo-memory"),
-        tool("cache-memory"),
-    ]
-    .map(|node| node.is_some());
-    let locks = triggers.events.iter().any(|event| event.lock);
-    let in_outputs = ["jobs", "steps", "needs", "environment"]
-        .map(|key| json(outputs.and_then(|outputs| outputs.get(key))));
-    let mut compiled = json!([
-        at_top,
-        in_on,
-        in_outputs,
-        triggers.on,
-        present,
-        locks,
-        layout.apply.permissions.json()
-    ]);
-    compiled.sort_all_objects();
-    expression::digest(&compiled.to_string(), 6)
 }

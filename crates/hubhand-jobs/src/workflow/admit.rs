@@ -149,9 +149,15 @@ impl WorkflowRun {
                 },
             );
         // A called workflow gets its caller's event.
-        slash.or(label).or_else(|| {
-            triggers.event(name, action).or(triggers.event("workflow_call", "")).map(Route::Event)
-        })
+        let call = triggers.event("workflow_call", "").filter(|_| self.is_called());
+        slash.or(label).or(triggers.event(name, action).or(call).map(Route::Event))
+    }
+
+    /// Whether the run is that of another workflow.
+    fn is_called(&self) -> bool {
+        let repo = self.source.as_ref().map_or(&self.repo, |source| &source.repo);
+        let own = format!("{repo}/{}@", self.workflow.lock_path());
+        self.variable("GITHUB_WORKFLOW_REF").is_none_or(|running| !running.starts_with(&own))
     }
 
     /// The command's name that the post opens with.

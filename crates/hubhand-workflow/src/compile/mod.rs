@@ -125,7 +125,7 @@ impl Workflow {
             }
         }
         let mut whole = json!({ "name": self.name, "on": on, "permissions": {}, "concurrency": self.concurrency() });
-        self.layout.settings.iter().for_each(|(key, value)| whole[key] = value.clone());
+        self.layout.settings.get("run-name").inspect(|name| whole["run-name"] = (*name).clone());
         whole["env"] = self.environment(options, earlier).into();
         whole["jobs"] = jobs.into();
         rename_jobs(&mut whole);
@@ -167,6 +167,11 @@ impl Workflow {
 
     /// Runs about one item, one branch or one upstream run wait for each other, and for no others.
     fn concurrency(&self) -> Value {
+        let own = match self.layout.settings.get("concurrency") {
+            Some(Value::Object(own)) if !own.contains_key("group") => own.clone(),
+            Some(own) => return own.clone(),
+            None => Object::new(),
+        };
         let subject = |event: &String| match event.as_str() {
             "issues" | "issue_comment" => Some("github.event.issue.number"),
             "discussion" | "discussion_comment" => Some("github.event.discussion.number"),
@@ -189,17 +194,19 @@ impl Workflow {
             format!("-{}", wrapped(&subjects.join(" || ")))
         };
         let mut concurrency = json!({ "group": format!("hubhand-{}{suffix}", self.id) });
-        if self.triggers.has_command() {
-            // Otherwise any later comment would push a waiting command out.
+        let cancels = own.get("cancel-in-progress").is_some_and(|cancels| cancels != false);
+        if self.triggers.needs_every_event() && !cancels {
+            // Otherwise a later comment or label, even one that the gates turn away, would push a waiting run out.
             concurrency["queue"] = "max".into();
         }
+        own.into_iter().for_each(|(key, value)| concurrency[key] = value);
         concurrency
     }
 }
 
 fn rename_jobs(value: &mut Value) {
     match value {
-        Value::String(text) => *text = terms::renamed(text),
+        Value::String(text) => *text = terms::in_our_jobs(text),
         Value::Array(items) => items.iter_mut().for_each(rename_jobs),
         Value::Object(entries) => entries.values_mut().for_each(rename_jobs),
         _ => {}

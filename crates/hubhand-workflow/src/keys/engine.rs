@@ -29,7 +29,8 @@ pub struct Engine {
     pub max_cost_usd: Option<f64>,
     /// Whether an expression names the model, so that its provider is not known when compiling.
     pub model_varies: bool,
-    pub(crate) timeout_varies: bool,
+    /// The time limit of the agent's job, unless an expression sets the agent's.
+    pub(crate) job_minutes: Option<u64>,
     pub(crate) env: Map<String, Value>,
     pub(crate) concurrency: Option<Value>,
 }
@@ -79,7 +80,10 @@ impl Engine {
         {
             daily.refuse("is a restriction that hubhand cannot enforce; bound the day with `max-ai-credits` and `on.cooldown`");
         }
-        let (model, timeout) = (late(model), late(top.take("timeout-minutes")));
+        let (model, timeout) = (late(model), top.take("timeout-minutes"));
+        let timeout_varies = timeout.as_ref().is_some_and(Field::is_pending);
+        let timeout_minutes =
+            late(timeout).and_then(|field| field.count()).unwrap_or(20).min(1 << 20);
         let credits = late(top.take("max-ai-credits"))
             .and_then(|field| field.parsed(credits))
             .unwrap_or(1000.0);
@@ -87,8 +91,9 @@ impl Engine {
             model_varies: model.as_ref().is_some_and(Field::is_pending),
             model: model.and_then(|field| model_name(&field, chosen.0)),
             default_model: chosen.2,
-            timeout_varies: timeout.as_ref().is_some_and(Field::is_pending),
-            timeout_minutes: timeout.and_then(|field| field.count()).unwrap_or(20).min(1 << 20),
+            // The agent ends in time to hand its work over. Whole hours spare most changes a new compile.
+            job_minutes: (!timeout_varies).then(|| (timeout_minutes + 40).next_multiple_of(60)),
+            timeout_minutes,
             max_turns: late(turns).and_then(|field| field.count()).unwrap_or(500),
             max_cost_usd: (credits > 0.0).then_some(credits / CREDITS_PER_DOLLAR),
             env,
@@ -102,7 +107,7 @@ fn credits(text: &str) -> Result<f64, String> {
     let scaled = [("k", 1e3), ("m", 1e6), ("", 1.0)].iter().find_map(|(suffix, scale)| {
         Some(lower.strip_suffix(suffix)?.parse::<i64>().ok()? as f64 * scale)
     });
-    scaled.filter(|credits| *credits != 0.0).ok_or_else(|| {
+    scaled.filter(|credits| *credits > 0.0 || text == "-1").ok_or_else(|| {
         format!(
             "must be a number of US cents such as `500` or `2k`, or `-1` for no limit, not `{text}`"
         )

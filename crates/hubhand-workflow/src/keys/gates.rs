@@ -2,6 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp, civil, tz::TimeZone};
 
+use super::triggers::event_names;
 use crate::field::{Field, Fields, Phase};
 
 const ROLES: [&str; 7] = ["admin", "maintain", "maintainer", "write", "triage", "read", "all"];
@@ -174,7 +175,11 @@ fn associations(field: &Field) -> Vec<(String, &'static str)> {
             .collect::<Vec<_>>()
     };
     if field.is_map() {
-        field.children().iter().flat_map(|event| on(&event.name, event)).collect()
+        let names = [event_names(), vec!["*"]].concat();
+        let listed = |event: &Field| {
+            Some(on(event.standing_for(event.name.as_str().into()).choice(&names)?, event))
+        };
+        field.children().iter().filter_map(listed).flatten().collect()
     } else {
         on("*", field)
     }
@@ -213,7 +218,12 @@ fn rate_limit(field: &Field) -> RateLimit {
             window: SignedDuration::from_mins(
                 keys.count("window").unwrap_or(60).min(1 << 20) as i64
             ),
-            events: keys.texts("events"),
+            events: keys
+                .take("events")
+                .iter()
+                .flat_map(|events| events.choices(&event_names()))
+                .map(str::to_owned)
+                .collect(),
             ignored_roles: keys
                 .take("ignored-roles")
                 .map_or(vec!["admin", "maintain", "write"], |field| roles(&field)),

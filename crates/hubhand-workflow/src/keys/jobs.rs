@@ -130,7 +130,7 @@ impl Layout {
     }
 
     pub fn read(&mut self, top: &mut Fields, strict: bool) {
-        self.condition = top.json("if").map(|value| condition(&value));
+        self.condition = written_condition(top).map(|value| condition(&value));
         self.agent.permissions =
             top.take("permissions").map(|field| Grants::read_only(&field)).unwrap_or_default();
         self.agent.permissions.read("contents");
@@ -139,9 +139,6 @@ impl Layout {
         if let Some(Value::Object(concurrency)) = self.settings.get_mut("concurrency") {
             concurrency.shift_remove("job-discriminator");
         }
-        self.settings.retain(|_, value| {
-            value.as_object().is_none_or(|settings| settings.contains_key("group"))
-        });
         self.small_runner = top.json("runs-on-slim");
         self.caches = top
             .take("cache")
@@ -189,7 +186,7 @@ impl Layout {
         job.steps.extend([steps(keys.take("setup-steps")), steps(keys.take("pre-steps"))].concat());
         job.needs
             .extend(needs(keys, jobs).into_iter().filter(|needed| generated(needed).is_none()));
-        job.conditions.extend(keys.json("if").map(|value| condition(&value)));
+        job.conditions.extend(written_condition(keys).map(|value| condition(&value)));
         job.settings.extend(passed_on(keys, &["timeout-minutes"]));
         if name == FIRST {
             job.steps.extend(steps(keys.take("steps")));
@@ -307,8 +304,19 @@ pub(crate) fn condition(value: &Value) -> String {
     expression::unwrapped(&as_text(value)).lines().map(str::trim).collect::<Vec<_>>().join(" ")
 }
 
+/// Actions takes text around `${{ }}` as true, and with it any gate that the condition is joined to.
+fn written_condition(keys: &mut Fields) -> Option<Value> {
+    let field = keys.take("if").filter(|field| !field.node.is_null())?;
+    let value = field.node.json();
+    if expression::split(&condition(&value)).is_some() {
+        field.refuse("has text outside its `${{ }}`, so Actions takes it as always true; write it with no braces");
+    }
+    Some(value)
+}
+
 fn passed_on(keys: &mut Fields, names: &[&'static str]) -> Object {
-    names.iter().filter_map(|name| Some(((*name).to_owned(), keys.json(name)?))).collect()
+    let mut value = |name| if name == "if" { written_condition(keys) } else { keys.json(name) };
+    names.iter().filter_map(|name| Some(((*name).to_owned(), value(*name)?))).collect()
 }
 
 fn needs(keys: &mut Fields, jobs: &[&str]) -> Vec<String> {

@@ -28,7 +28,7 @@ const MACHINERY: &str = "defaults claude codex codex-vendor copilot copilot-vend
 pub struct Network {
     /// Entries for the sandbox's list: hosts, `*.domain`, ports and ecosystems.
     pub allowed: Vec<String>,
-    /// Domains that stay out of reach, with their subdomains.
+    /// Ecosystems, and domains with their subdomains, that stay out of reach.
     pub blocked: Vec<String>,
 }
 
@@ -54,7 +54,8 @@ impl Network {
             };
             let (mut allowed, mut blocked) = (list("allowed", true), list("blocked", false));
             allowed.retain(|entry| !blocked.contains(entry));
-            blocked.retain(|entry| entry.contains('.'));
+            // What is left is a local port, which only the allowed list opens.
+            blocked.retain(|entry| entry.contains('.') || !entry.contains(':'));
             let mut blocked: Vec<String> =
                 blocked.iter().map(|entry| domain(entry).to_owned()).collect();
             blocked.dedup();

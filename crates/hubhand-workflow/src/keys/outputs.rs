@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 use super::jobs::{self, Job, Layout};
 use super::network::Network;
 use crate::diagnostic::suggest;
+use crate::expression::names_after;
 use crate::field::Field;
 use crate::imports::{as_text, misfit};
 use crate::node::{Entry, Node};
@@ -192,6 +193,20 @@ pub(crate) fn read(
             || policy.kinds().contains_key(&output.name.replace('_', "-"));
         if is_taken {
             job.refuse("is already the name of a job or of a kind of output; choose another");
+        }
+        if output.job.settings.contains_key("uses") {
+            job.refuse(
+                "cannot have `uses`, since a step of its own must fetch its items; give it `steps`",
+            );
+        }
+    }
+    // The applying job would find such a value empty, and so hold the items to another policy.
+    for expression in policy.expressions().settings.values() {
+        let is_own = |id: &&str| {
+            layout.apply.steps.iter().any(|step| step.get("id").is_some_and(|own| own == *id))
+        };
+        if !names_after("steps", expression).iter().all(is_own) {
+            field.refuse(format!("has `{expression}`, from a step that the applying job does not see; make it the output of a job under `jobs`"));
         }
     }
     if let Err(error) = settle_apply_job(&policy, layout) {

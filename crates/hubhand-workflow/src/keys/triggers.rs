@@ -4,15 +4,23 @@ use hubhand_text::near_miss;
 use serde_json::{Map, Value, json};
 
 use crate::field::{Field, Fields, Phase, Reading};
-use crate::node::{Kind, Node};
+use crate::node::{Kind, Node, same_key};
 use crate::schedule;
 
 const EVENTS: &str = "branch_protection_rule check_run check_suite create delete deployment deployment_status discussion \
     discussion_comment fork gollum issue_comment issues label merge_group milestone page_build public pull_request \
     pull_request_review pull_request_review_comment pull_request_target push registry_package release repository_dispatch \
     status watch workflow_call workflow_dispatch workflow_run";
-const FILTERS: [&str; 7] =
-    ["branches", "branches-ignore", "tags", "tags-ignore", "paths", "paths-ignore", "workflows"];
+/// Each filter, its opposite, and the events on which Actions heeds them.
+const FILTERS: [(&str, &str, &str); 3] = [
+    (
+        "branches",
+        "branches-ignore",
+        "push pull_request pull_request_target workflow_run merge_group",
+    ),
+    ("tags", "tags-ignore", "push"),
+    ("paths", "paths-ignore", "push pull_request pull_request_target"),
+];
 const COMMON_TYPES: &str = "opened edited closed reopened created deleted labeled unlabeled assigned unassigned synchronize \
     ready_for_review review_requested submitted dismissed published unpublished released prereleased completed requested \
     rerequested answered unanswered locked unlocked pinned unpinned milestoned demilestoned typed untyped enqueued dequeued \
@@ -77,6 +85,17 @@ pub struct Command {
     pub remove_label: bool,
 }
 
+/// The events that a run can have.
+pub(crate) fn event_names() -> Vec<&'static str> {
+    EVENTS.split_whitespace().chain(["schedule"]).collect()
+}
+
+/// Whether a key under `on:` starts runs, where the others only decide about them.
+pub(crate) fn is_trigger(key: &str) -> bool {
+    let commands = ["slash_command", "command", "label_command"];
+    event_names().into_iter().chain(commands).any(|name| same_key(name, key))
+}
+
 /// `on:` as a mapping, whichever short form it was written in.
 pub(crate) fn spelled_out(on: &Node, reading: &Reading) -> Node {
     if matches!(on.kind, Kind::Map(_)) {
@@ -116,6 +135,9 @@ impl Triggers {
             EVENTS.split_whitespace().filter_map(|name| Some((name, keys.take(name)?)))
         {
             let (event, filters) = field.mapping(|keys| event(name, keys));
+            if filters.get("workflows") == Some(&json!([])) {
+                field.refuse("needs `workflows`, the names of those that it follows");
+            }
             triggers.on.insert(name.to_owned(), filters.into());
             triggers.events.push(event);
         }
@@ -169,6 +191,17 @@ impl Triggers {
 
     pub(crate) fn has_command(&self) -> bool {
         self.slash_command.is_some() || self.label_command.is_some()
+    }
+
+    /// Whether each event is a request of its own, which a later one about the same item does not replace.
+    pub(crate) fn needs_every_event(&self) -> bool {
+        let is_request = |event: &Event| {
+            event.name.ends_with("comment")
+                || event.name.ends_with("review")
+                || !event.labels.is_empty()
+                || event.types.iter().any(|activity| activity.ends_with("labeled"))
+        };
+        self.has_command() || self.events.iter().any(is_request)
     }
 
     fn schedule(&mut self, field: &Field, workflow_id: &str) {
@@ -238,9 +271,21 @@ fn event(name: &'static str, keys: &mut Fields) -> (Event, Map<String, Value>) {
     } else if matches!(name, "pull_request" | "pull_request_target") {
         event.types = PULL_REQUEST_DEFAULTS.map(str::to_owned).into();
     }
-    filters.extend(
-        FILTERS.iter().filter_map(|key| Some(((*key).to_owned(), json!(keys.take(key)?.texts())))),
-    );
+    for (filter, opposite, events) in FILTERS {
+        if !events.split(' ').any(|event| event == name) {
+            continue;
+        }
+        let field = match (keys.take(filter), keys.take(opposite)) {
+            (Some(_), Some(both)) => both.error(format!(
+                "cannot stand beside `{filter}`; list its patterns there, each after a `!`"
+            )),
+            (one, other) => one.or(other),
+        };
+        filters.extend(field.map(|field| (field.name.clone(), json!(field.texts()))));
+    }
+    if name == "workflow_run" {
+        filters.insert("workflows".to_owned(), json!(keys.texts("workflows")));
+    }
     if matches!(name, "workflow_call" | "workflow_dispatch") {
         filters.extend(["inputs", "outputs", "secrets"].iter().filter_map(|key| {
             let field = keys.take(key).filter(|field| !field.children().is_empty())?;

@@ -115,3 +115,41 @@ fn maintenance_runs_as_often_as_the_shortest_expiry_needs() {
     }
     assert_eq!(maintenance(&[&sound(load("on: daily"))], None).unwrap(), None);
 }
+
+#[test]
+fn a_change_that_only_actions_can_carry_out_makes_the_lock_file_stale() {
+    let fingerprint = |keys: &str| sound(load(&format!("on:\n  issues:\n{keys}"))).fingerprint;
+    for (before, after) in [
+        (
+            "engine: claude",
+            "engine: { id: claude, env: { ANTHROPIC_BASE_URL: 'https://gateway.test' } }",
+        ),
+        ("tools: { cache-memory: }", "tools: { cache-memory: { restore-only: true } }"),
+        (
+            "tools: { cache-memory: }",
+            "tools: { cache-memory: , github: { min-integrity: merged } }",
+        ),
+        ("", "  skip-if-match: is:issue"),
+        ("", "timeout-minutes: 120"),
+        ("", "safe-outputs: { runs-on: self-hosted }"),
+    ] {
+        assert_ne!(fingerprint(before), fingerprint(after), "{after}");
+    }
+    for unchanged in
+        ["timeout-minutes: 5", "max-turns: 3", "tools: { bash: false }", "  roles: all"]
+    {
+        assert_eq!(fingerprint(""), fingerprint(unchanged), "{unchanged}");
+    }
+}
+
+#[test]
+fn no_comment_or_label_pushes_a_waiting_run_out() {
+    for on in ["/fix", "issue_comment", "issue labeled bug", "pull_request_review"] {
+        assert_eq!(lock(&format!("on: {on}"))["concurrency"]["queue"], "max", "{on}");
+    }
+    assert!(lock("on: pull_request")["concurrency"]["queue"].is_null());
+    assert_eq!(
+        lock("on: issue_comment\nconcurrency: { cancel-in-progress: true }")["concurrency"],
+        json!({ "group": "hubhand-chore-${{ github.event.issue.number }}", "cancel-in-progress": true })
+    );
+}

@@ -94,6 +94,20 @@ fn a_fault_names_its_line_and_the_fix() {
         ("on: daily\njobs:\n  a: { needs: a, steps: [{ run: x }] }", "waits for itself"),
         ("on: daily\nimports: [../../../x.md]", "leads out of the repository"),
         ("on: daily\non: weekly", "not valid YAML"),
+        ("on: daily\nif: ${{ github.actor }} && ${{ github.ref }}", "always true"),
+        ("on: daily\nsteps:\n  - run: x\n    if: github.ref == '${{ vars.REF }}'", "always true"),
+        ("on: daily\njobs:\n  agent:\n    if: ${{ vars.ON }} == 'yes'", "always true"),
+        ("on:\n  issues:\n  skip-author-associations: { isues: none }", "did you mean `issues`?"),
+        ("on: issues\nuser-rate-limit: { max: 1, events: [isues] }", "did you mean `issues`?"),
+        ("on:\n  issues: { branches: [main] }", "unknown key `branches` in `issues`"),
+        ("on:\n  push: { paths: [a], paths-ignore: [b] }", "cannot stand beside `paths`"),
+        ("on: workflow_run", "needs `workflows`"),
+        ("on: daily\nmax-ai-credits: -50", "or `-1` for no limit"),
+        ("on: daily\nsafe-outputs:\n  jobs: { tell: { uses: ./tell.yml } }", "cannot have `uses`"),
+        (
+            "on: daily\nsteps: [{ id: pick, run: x }]\nsafe-outputs:\n  add-labels:\n    allowed: ${{ steps.pick.outputs.labels }}",
+            "a step that the applying job does not see",
+        ),
     ] {
         assert_refused(&load(front), expected);
     }
@@ -164,4 +178,37 @@ fn a_file_with_no_trigger_is_shared_and_says_so() {
         assert!(loaded.workflow.is_none() && loaded.findings.errors.is_empty());
         assert!(loaded.findings.warnings[0].message.contains("has no `on:`"));
     }
+}
+
+#[test]
+fn no_restriction_is_lost_in_reading() {
+    let Workflow { gates, network, .. } = sound(load(
+        "on:\n  issue_comment:\n  skip-author-associations: { Issue-Comment: NONE }\n\
+        user-rate-limit: { max: 1, events: [issue-comment] }\nnetwork: { allowed: ['*'], blocked: [python] }",
+    ));
+    assert_eq!(gates.skip_associations, [("issue_comment".to_owned(), "none")]);
+    assert_eq!(gates.rate_limit.unwrap().events, ["issue_comment"]);
+    assert_eq!(network.blocked, ["python"]);
+}
+
+#[test]
+fn an_import_may_add_a_gate_but_no_way_to_start_a_run() {
+    let others = [
+        ("open.md", "---\non: { issue_comment: , roles: all }\n---\nOpen."),
+        ("gate.md", "---\non: { skip-bots: [robot] }\n---\nGate."),
+    ];
+    let loaded = load_with("---\non: issues\nimports: [open.md, gate.md]\n---\nGo.", &others);
+    assert!(loaded.findings.warnings[0].message.contains("has triggers of its own"));
+    let Workflow { triggers, gates, .. } = sound(loaded);
+    assert!(triggers.event("issue_comment", "created").is_none());
+    assert_eq!(gates.roles, ["admin", "maintain", "write"]);
+    assert_eq!(gates.skip_bots, ["robot"]);
+}
+
+#[test]
+fn what_is_commented_out_or_code_neither_imports_nor_names() {
+    let body = "```sh\n# install\n```\n<!--\n# Old\n{{#import push.md}}\n-->\n# New\nGo.";
+    let shared = [("push.md", "---\nsafe-outputs: { create-pull-request: }\n---\nPush.")];
+    let workflow = sound(load_with(&format!("---\non: daily\n---\n{body}"), &shared));
+    assert_eq!((workflow.name.as_str(), workflow.changes_code()), ("New", false));
 }

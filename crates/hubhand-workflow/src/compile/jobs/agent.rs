@@ -26,9 +26,8 @@ impl Compiler<'_> {
         );
         outputs.extend(self.mentioned_outputs(AGENT).get("has_patch"));
         let mut defaults = json!({ "runs-on": RUNNER });
-        if !workflow.engine.timeout_varies {
-            // The agent keeps to `timeout-minutes` by itself, and so ends in time to hand its work over.
-            defaults["timeout-minutes"] = (workflow.engine.timeout_minutes + 40).into();
+        if let Some(minutes) = workflow.engine.job_minutes {
+            defaults["timeout-minutes"] = minutes.into();
         }
         defaults["permissions"] = layout.agent.permissions.json();
         defaults["outputs"] = outputs.iter().map(|name| output_of("hubhand-agent", name)).collect();

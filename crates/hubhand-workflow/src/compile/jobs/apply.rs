@@ -28,7 +28,11 @@ impl Compiler<'_> {
             permissions.write("contents");
         }
         let steps_add_items = json!(layout.post_steps).to_string().contains(names::ITEMS_VARIABLE);
-        let has_work = if steps_add_items {
+        let mut own_jobs =
+            layout.jobs.values().chain(workflow.custom_outputs.iter().map(|output| &output.job));
+        // Skipping this job would skip those that wait for it.
+        let is_awaited = own_jobs.any(|job| job.needs.iter().any(|needed| needed == APPLY));
+        let has_work = if steps_add_items || is_awaited {
             format!("needs.agent.result == 'success' && {ARTIFACT} != ''")
         } else {
             "needs.agent.outputs.apply == 'true'".to_owned()

@@ -45,7 +45,7 @@ pub(super) fn all(workflow: &Workflow, options: &Options) -> Object {
         .map(|(_, expression)| expression)
         .chain(&workflow.prompt.expressions)
         .collect();
-    let mentions = terms::renamed(&json!([workflow.front.json(), expressions]).to_string());
+    let mentions = terms::in_our_jobs(&json!([workflow.front.json(), expressions]).to_string());
     let acknowledging = acknowledging(workflow);
     let first = &layout.first;
     let has_first_job = Grants::default().lacks(&acknowledging).is_some()

@@ -63,6 +63,17 @@ fn a_command_counts_only_as_the_first_word_of_a_permitted_persons_post() {
 }
 
 #[test]
+fn a_workflow_that_others_may_call_still_needs_its_command_when_nobody_does() {
+    let scene = repository("on:\n  slash_command: plan\n  workflow_call:", "Plan.");
+    let event = says(&scene, issue(&scene), "maintainer", "Thanks");
+    Player::new(&scene, &event).turned_away("holds no command");
+    Player::new(&scene, &event)
+        .env("GITHUB_WORKFLOW_REF", "acme/widgets/.github/workflows/caller.yml@refs/heads/main")
+        .play(noop())
+        .ended("success", "success");
+}
+
+#[test]
 fn roles_are_exact_and_a_listed_bot_passes_where_a_person_of_its_name_does_not() {
     let scene = repository("on:\n  issue_comment:\n  roles: [triage]\n  bots: [robot]", "Look.");
     let issue = issue(&scene);

@@ -131,6 +131,16 @@ fn a_job_of_the_authors_gets_its_items_checked_and_cleaned() {
 }
 
 #[test]
+fn jobs_that_wait_for_gh_aws_own_still_run() {
+    let front = "on: workflow_dispatch\njobs:\n  after:\n    needs: [detection, conclusion]\n    steps: [{ run: echo }]\n    \
+        if: needs.detection.result == 'success' && needs.detection.outputs.detection_success == 'true' && needs.conclusion.result == 'success'";
+    let scene = repository(front, "Look.");
+    let event = dispatch(&scene);
+    let played = Player::new(&scene, &event).play(noop()).ended("success", "success");
+    assert_eq!(played.result("after"), "success");
+}
+
+#[test]
 fn outputs_go_out_under_the_policys_token_and_what_spans_jobs_under_their_own() {
     let outputs = "safe-outputs:\n  github-token: ${{ secrets.WRITER }}\n  create-issue:\n  add-labels: { allowed: [bug] }";
     let scene = repository(
