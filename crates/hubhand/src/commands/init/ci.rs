@@ -46,6 +46,8 @@ pub(super) struct Ci {
     pub variables: Map<String, Value>,
     pub setup: Vec<String>,
     pub verify: Vec<String>,
+    /// Lines that install something, in scripts that could not be copied.
+    pub not_copied: Vec<String>,
 }
 
 pub(super) struct Step {
@@ -72,6 +74,16 @@ impl Ci {
         let best = found
             .min_by_key(|ci| (ci.verify.is_empty(), ci.services.is_empty(), ci.steps.is_empty()));
         best.unwrap_or_default()
+    }
+
+    /// A step to take for each installation that the tests may need and the agent's job lacks.
+    pub(super) fn left_to_copy(&self) -> impl Iterator<Item = String> {
+        self.not_copied.iter().map(|line| {
+            format!(
+                "{} runs `{line}` in a script that could not be copied. If the tests need it, add it to `setup` or as a step.",
+                self.file
+            )
+        })
     }
 
     /// What there is to copy, in words.
@@ -154,6 +166,7 @@ impl Job<'_> {
     }
 
     fn read_script(&self, script: &str, step: &Value, ci: &mut Ci) {
+        let script = script.replace(" \\\n", " ");
         let lines: Vec<&str> = script
             .lines()
             .map(str::trim)
@@ -167,11 +180,20 @@ impl Job<'_> {
         let folder = places.iter().find_map(|place| place.get("working-directory"));
         let folder = self.resolved(folder.unwrap_or(&Value::Null));
         let purposes: Option<Vec<Purpose>> = lines.iter().map(|line| purpose(line)).collect();
-        let Some((folder, purposes)) = folder.zip(purposes) else { return };
+        let Some((folder, purposes)) = folder.zip(purposes) else {
+            let missed =
+                lines.iter().filter(|line| installs(line) || purpose(line) == Some(Purpose::Fetch));
+            return ci.not_copied.extend(missed.map(|line| hubhand_text::one_line(line)));
+        };
         for (line, purpose) in lines.iter().zip(purposes) {
             match purpose {
                 Purpose::Fetch => ci.setup.push(inside(&text(&folder), line)),
-                Purpose::Test => ci.verify.push(inside(&text(&folder), line)),
+                // The CI's build step is not copied, and a check must test the edited code.
+                Purpose::Test => {
+                    let words: Vec<&str> =
+                        line.split(' ').filter(|word| *word != "--no-build").collect();
+                    ci.verify.push(inside(&text(&folder), &words.join(" ")));
+                }
                 Purpose::Other => {}
             }
         }

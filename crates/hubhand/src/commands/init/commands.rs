@@ -115,6 +115,7 @@ pub(super) enum Purpose {
 
 /// `None` unless the line is one plain call of a known tool, which means the same outside its script.
 pub(super) fn purpose(line: &str) -> Option<Purpose> {
+    let line = guarded_call(line).unwrap_or(line);
     let words: Vec<&str> = line.split_whitespace().collect();
     let tool = *words.first()?;
     let is_known = ALSO_KNOWN.contains(&tool) || USUAL.iter().any(|(known, ..)| *known == tool);
@@ -136,6 +137,13 @@ pub(super) fn purpose(line: &str) -> Option<Purpose> {
         false if words.iter().any(tests) => Purpose::Test,
         _ => Purpose::Other,
     })
+}
+
+/// The call in `if [ -f FILE ]; then CALL; fi`, which GitHub's starter workflows for Python use.
+fn guarded_call(line: &str) -> Option<&str> {
+    let (file, call) =
+        line.strip_prefix("if [ -f ")?.strip_suffix("; fi")?.split_once(" ]; then ")?;
+    file.chars().all(|c| c.is_ascii_alphanumeric() || "._/-".contains(c)).then_some(call)
 }
 
 /// A step to take for each tool that neither the runner nor the copied steps provide.

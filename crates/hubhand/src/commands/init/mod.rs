@@ -133,6 +133,7 @@ pub(crate) async fn run(args: Args, environment: &Environment) -> anyhow::Result
         format!("{} runs hubhand too. See that only one of them answers a mention.", file.path)
     }));
     done.next_steps.extend(commands::missing_tools(&toolchains, &plan.ci));
+    done.next_steps.extend(plan.ci.left_to_copy());
     done.next_steps.extend(plan.next_steps());
     if args.json {
         console::print_json(&done)?;
@@ -169,7 +170,8 @@ fn plan(
     if let Some(offer) = ci.offer() {
         say(&offer);
         if !asker.confirm("Use them for the agent too?")? {
-            ci = Ci { setup: ci.setup, verify: ci.verify, ..Ci::default() };
+            let Ci { file, setup, verify, not_copied, .. } = ci;
+            ci = Ci { file, setup, verify, not_copied, ..Ci::default() };
         }
     }
     let proposed = commands::propose(root, toolchains, &ci);

@@ -124,6 +124,41 @@ fn commands_are_proposed_only_where_the_files_bear_them_out() {
 }
 
 #[test]
+fn what_the_ci_installs_is_copied_or_named() {
+    let ci = r"
+on: push
+jobs:
+  test:
+    runs-on: ubuntu-latest
+    steps:
+      - run: |
+          sudo apt-get install -y \
+            libpq-dev
+      - run: |
+          python -m pip install pytest
+          if [ -f requirements.txt ]; then pip install -r requirements.txt; fi
+      - run: |
+          cd plugins
+          pip install .
+      - run: pytest
+      - run: dotnet test --no-build --verbosity normal
+";
+    let scene = scene_with(&[(".github/workflows/ci.yml", ci), ("requirements.txt", "")]);
+    let shell = shell(&scene);
+    let ran = init(&shell, &[]).exited(0);
+
+    let step = job(&shell)["steps"][1]["run"].take();
+    let words: Vec<&str> = step.as_str().unwrap().split_whitespace().collect();
+    assert_eq!(words, ["sudo", "apt-get", "install", "-y", "libpq-dev"]);
+    assert_eq!(
+        inputs(&shell)["setup"],
+        "python -m pip install pytest && if [ -f requirements.txt ]; then pip install -r requirements.txt; fi"
+    );
+    assert_eq!(inputs(&shell)["verify"], "pytest && dotnet test --verbosity normal");
+    assert_has(&ran.out, &["runs `pip install .` in a script that could not be copied"]);
+}
+
+#[test]
 fn the_ci_lends_its_steps_and_services_but_no_secret_or_cache() {
     let saved_on_windows = format!("\u{feff}{}", CI.replace('\n', "\r\n"));
     let scene =
