@@ -75,6 +75,15 @@ pub(crate) fn secrets_in(text: &str) -> Vec<String> {
     names
 }
 
+/// Whether the expressions in `text` give the job's token, by its name or with the whole of its context.
+pub(crate) fn holds_job_token(text: &str) -> bool {
+    let is_token =
+        |word: &str| ["github", "github.token"].iter().any(|name| word.eq_ignore_ascii_case(name));
+    // Every other stretch between quotes is a literal.
+    let mut code = all_in(text).flat_map(|found| found.split('\'').step_by(2));
+    code.any(|stretch| stretch.split(|c| !is_in_path(c)).any(is_token))
+}
+
 /// The environment variable in which a compiled workflow passes an expression's value.
 pub fn variable(expression: &str) -> String {
     let words: Vec<&str> = expression.split_whitespace().collect();

@@ -286,17 +286,8 @@ fn read<'a>(keys: &mut Fields<'a>, top: &Field<'a>, own: &Part) -> Workflow {
     let beside = Beside { comment_memory, app: keys.take("github-app"), network: &network };
     let (policy, custom_outputs) =
         outputs::read(&or_empty(keys.take("safe-outputs")), beside, &mut layout);
-    if let Some(job) = layout
-        .first
-        .needs
-        .iter()
-        .chain(&layout.apply.needs)
-        .find(|job| !layout.jobs.contains_key(*job))
-    {
-        top.reading.error(
-            top.node.place_of(&["jobs"]),
-            format!("`needs` names `{job}`, which is not a job under `jobs`"),
-        );
+    if let Some(fault) = layout.fault_in_needs() {
+        top.reading.error(top.node.place_of(&["jobs"]), fault);
     }
 
     let (excluded, secret) = (keys.texts("excluded-env"), layout.secret_variables());

@@ -177,7 +177,9 @@ fn associations(field: &Field) -> Vec<(String, &'static str)> {
     if field.is_map() {
         let names = [event_names(), vec!["*"]].concat();
         let listed = |event: &Field| {
-            Some(on(event.standing_for(event.name.as_str().into()).choice(&names)?, event))
+            let mut key = event.standing_for(event.name.as_str().into());
+            key.name = field.name.clone();
+            Some(on(key.choice(&names)?, event))
         };
         field.children().iter().filter_map(listed).flatten().collect()
     } else {

@@ -215,6 +215,24 @@ impl Layout {
         seen.contains(other)
     }
 
+    /// What is wrong with the jobs that the generated ones are told to wait for.
+    pub fn fault_in_needs(&self) -> Option<String> {
+        const ORDER: [&str; 3] = [FIRST, AGENT, APPLY];
+        let additions = [&self.first, &self.agent, &self.apply].into_iter().enumerate();
+        let mut needs =
+            additions.flat_map(|(at, job)| job.needs.iter().map(move |name| (at, name)));
+        needs.find_map(|(at, name)| {
+            if !self.jobs.contains_key(name) {
+                return Some(format!("`needs` names `{name}`, which is not a job under `jobs`"));
+            }
+            let later = ORDER[at..].iter().find(|later| self.waits_for(name, later))?;
+            Some(format!(
+                "`{}` needs `{name}`, which waits for `{later}`; remove one of the `needs`",
+                ORDER[at]
+            ))
+        })
+    }
+
     /// The author's jobs that end before the agent starts. `later` names jobs that follow the agent.
     pub fn jobs_before_agent<'l>(
         &'l self,
@@ -235,7 +253,7 @@ impl Layout {
 
     pub fn secret_variables(&self) -> BTreeSet<String> {
         let is_secret = |value: &Value| {
-            !secrets_in(&as_text(value)).is_empty() || as_text(value).contains("github.token")
+            !secrets_in(&as_text(value)).is_empty() || expression::holds_job_token(&as_text(value))
         };
         self.env
             .iter()

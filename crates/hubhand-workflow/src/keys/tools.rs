@@ -166,12 +166,17 @@ fn github(keys: &mut Fields) -> GitHubTools {
         let patterns = repos.into_iter().filter(|repo| repo != "current");
         patterns.map(|repo| if matches!(repo.as_str(), "all" | "public") { "*".to_owned() } else { repo }).collect()
     });
+    let allowed = keys.take("allowed").and_then(|field| {
+        let allowed: Vec<_> = field.items().iter().filter_map(tool).collect();
+        let is_all = allowed.iter().any(|(name, _)| name == "*");
+        if is_all && allowed.iter().any(|(_, most)| most.is_some()) {
+            field.refuse("cannot have `max-calls` beside `*`; name each tool");
+        }
+        (!is_all).then_some(allowed)
+    });
     GitHubTools {
         toolsets: keys.either("toolsets", "toolset").map(|field| field.texts()).unwrap_or_default(),
-        allowed: keys
-            .take("allowed")
-            .map(|field| field.items().iter().filter_map(tool).collect::<Vec<_>>())
-            .filter(|allowed| allowed.iter().all(|(name, _)| name != "*")),
+        allowed,
         repos: repos.unwrap_or_else(|| vec!["*".to_owned()]),
         min_integrity: keys.take("min-integrity").and_then(|field| field.choice(&INTEGRITY)),
         lockdown: keys.flag("lockdown"),

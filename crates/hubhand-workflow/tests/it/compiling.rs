@@ -153,3 +153,20 @@ fn no_comment_or_label_pushes_a_waiting_run_out() {
         json!({ "group": "hubhand-chore-${{ github.event.issue.number }}", "cancel-in-progress": true })
     );
 }
+
+#[test]
+fn a_variable_that_holds_the_jobs_token_reaches_neither_commands_nor_other_jobs() {
+    let front = "on: daily\nenv:\n  ALL: ${{ toJSON(github) }}\n  ONE: ${{ GitHub.Token }}\n  HOST: ${{ vars.HOST || 'github' }}";
+    assert_eq!(sound(load(front)).shell_variables, ["HOST"]);
+    let lock = lock(front);
+    assert!(lock["env"]["ALL"].is_null() && lock["jobs"]["agent"]["env"]["ALL"].is_string());
+}
+
+#[test]
+fn the_first_job_names_no_job_that_follows_it() {
+    let lock = lock(
+        "on: /fix\njobs:\n  pick: { steps: [{ run: x }] }\nsafe-outputs:\n  add-comment:\n    target: ${{ needs.pick.outputs.item }}",
+    );
+    let names_it = |job: &str| lock["jobs"][job].to_string().contains("needs.pick.");
+    assert_eq!(["pre_activation", "agent", "safe_outputs"].map(names_it), [false, true, true]);
+}

@@ -102,6 +102,15 @@ fn a_fault_names_its_line_and_the_fix() {
         ("on:\n  issues: { branches: [main] }", "unknown key `branches` in `issues`"),
         ("on:\n  push: { paths: [a], paths-ignore: [b] }", "cannot stand beside `paths`"),
         ("on: workflow_run", "needs `workflows`"),
+        (
+            "on: { issues: , needs: a }\njobs:\n  a: { needs: agent, steps: [{ run: x }] }",
+            "`pre_activation` needs `a`, which waits for `agent`",
+        ),
+        ("on: { issues: , needs: a }", "`a`, which is not a job"),
+        (
+            "on: daily\ntools:\n  github: { allowed: ['*', { name: issue_read, max-calls: 1 }] }",
+            "`max-calls` beside `*`",
+        ),
         ("on: daily\nmax-ai-credits: -50", "or `-1` for no limit"),
         ("on: daily\nsafe-outputs:\n  jobs: { tell: { uses: ./tell.yml } }", "cannot have `uses`"),
         (

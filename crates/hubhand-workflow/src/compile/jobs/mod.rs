@@ -134,14 +134,15 @@ impl Compiler<'_> {
             keys.chain(prompt).map(|expression| (variable(expression), wrapped(expression).into())),
         );
         if phase != Phase::Admit || self.has_first_job && !workflow.status_comment().is_empty() {
-            env.extend(
-                workflow
-                    .policy
-                    .expressions()
-                    .settings
-                    .into_iter()
-                    .map(|(name, expression)| (name, expression.into())),
-            );
+            // The first job only posts the status comment, and cannot name the jobs that follow it.
+            let is_known = |expression: &str| {
+                let is_earlier =
+                    |job: &&str| workflow.layout.first.needs.iter().any(|needed| needed == job);
+                phase != Phase::Admit || names_after("needs", expression).iter().all(is_earlier)
+            };
+            for (name, expression) in workflow.policy.expressions().settings {
+                env.insert(name, if is_known(&expression) { expression.into() } else { "".into() });
+            }
         }
         let id = format!("hubhand-{}", arguments.split(' ').next().unwrap_or_default());
         steps::hubhand(
@@ -310,4 +311,3 @@ fn job_token() -> (String, Value) {
 fn handover_folder() -> String {
     format!("{}/{}", wrapped("runner.temp"), names::HANDOVER)
 }
-
