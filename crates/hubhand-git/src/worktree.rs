@@ -57,9 +57,9 @@ pub struct Worktree {
 
 impl Worktree {
     /// Watches a checkout and changes nothing in it.
-    pub async fn watch(checkout: &Checkout) -> Result<Self> {
+    pub fn watch(checkout: &Checkout) -> Result<Self> {
         let worktree = Self::copy_of(checkout, Some(checkout.common_dir.join("objects")))?;
-        worktree.track_start().await?;
+        worktree.set_head()?;
         Ok(worktree)
     }
 
@@ -81,6 +81,7 @@ impl Worktree {
             let _ = fs::remove_file(worktree.store.path().join("shallow"));
             worktree.store.fetch_commit(remote, head).await?;
         }
+        worktree.set_head()?;
         worktree.track_start().await?;
         Ok(worktree)
     }
@@ -106,13 +107,15 @@ impl Worktree {
         Ok(Self { store, root, start, object_format, borrowed, shield: None })
     }
 
-    /// Makes the store's `HEAD` and index those of the starting commit, so that staged edits count as edits.
+    fn set_head(&self) -> Result<()> {
+        let Some(start) = &self.start else { return Ok(()) };
+        Ok(fs::write(self.store.path().join("HEAD"), format!("{start}\n"))?)
+    }
+
+    /// Makes the store's index that of the starting commit, so that staged edits count as edits.
     async fn track_start(&self) -> Result<()> {
         match &self.start {
-            Some(start) => {
-                fs::write(self.store.path().join("HEAD"), format!("{start}\n"))?;
-                self.git(&["read-tree", "--reset", start.as_str()]).bytes().await?
-            }
+            Some(start) => self.git(&["read-tree", "--reset", start.as_str()]).bytes().await?,
             None => self.git(&["read-tree", "--empty"]).bytes().await?,
         };
         Ok(())
@@ -142,7 +145,7 @@ impl Worktree {
         if from.as_ref() != Some(commit) {
             let trees = from.iter().chain([commit]).map(Oid::as_str);
             self.git(&["read-tree", "--reset", "-u"]).args(trees).bytes().await?;
-            fs::write(self.store.path().join("HEAD"), format!("{commit}\n"))?;
+            self.set_head()?;
         }
         Ok(())
     }
@@ -229,7 +232,15 @@ impl Worktree {
             "--no-renames",
             "--ignore-submodules=all",
         ];
-        let status = self.git(&["status", "--porcelain", "-z"]).args(options).bytes().await?;
+        let ask = || self.git(&["status", "--porcelain", "-z"]).args(options).bytes();
+        let mut status = ask().await?;
+        // Resetting the index reads every fresh file once more, so it waits until something is staged.
+        let is_staged =
+            |record: &[u8]| !matches!(record, [b' ', b'M' | b'D' | b'T', ..] | [b'?' | b'!', ..]);
+        if fields(&status).any(is_staged) {
+            self.track_start().await?;
+            status = ask().await?;
+        }
         Ok(fields(&status)
             .filter_map(|record| record.split_at_checked(3))
             .map(|(code, path)| self.entry(code, path))

@@ -145,4 +145,3 @@ impl Leaf for Target {
         "`triggering`, `\"*\"` or a number".into()
     }
 }
-

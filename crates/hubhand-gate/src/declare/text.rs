@@ -59,4 +59,3 @@ macro_rules! text_leaf {
 text_leaf!(Text<MIN, MAX>, [const MIN: usize, const MAX: usize], Prose, MIN, std::convert::identity);
 text_leaf!(Line<MAX>, [const MAX: usize], Title, 1, |text| text.split_whitespace().collect::<Vec<_>>().join(" "));
 text_leaf!(Word<MAX>, [const MAX: usize], Plain, 1, |text| text.trim().to_owned());
-

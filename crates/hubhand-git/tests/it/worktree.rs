@@ -138,8 +138,21 @@ async fn a_repository_without_a_commit_can_be_watched() {
     repository.write(&[("a", "1")]);
     let checkout = repository.checkout().await;
     assert_eq!(checkout.head, None);
+    assert_eq!(states(&Worktree::watch(&checkout).unwrap()).await, [("a".into(), EntryState::New)]);
+}
+
+#[tokio::test]
+async fn staged_edits_in_a_watched_checkout_count_as_edits_and_stay_staged() {
+    let clone = Repository::with(&[("a", "1"), ("gone", "1")]).clone_with(&[]);
+    clone.write(&[("a", "2"), ("new", "3")]);
+    clone.git(&["add", "a", "new"]);
+    clone.git(&["rm", "-q", "gone"]);
+    let checkout = hubhand_git::Checkout::find(&clone.root).await.unwrap().unwrap();
+    let expected =
+        [("a", EntryState::Modified), ("gone", EntryState::Deleted), ("new", EntryState::New)];
     assert_eq!(
-        states(&Worktree::watch(&checkout).await.unwrap()).await,
-        [("a".into(), EntryState::New)]
+        states(&Worktree::watch(&checkout).unwrap()).await,
+        expected.map(|(path, state)| (path.to_owned(), state))
     );
+    assert_eq!(clone.git(&["status", "--porcelain"]), "M  a\nD  gone\nA  new");
 }

@@ -64,7 +64,7 @@ impl Run {
     async fn work_in_checkout(&self, checkout: &Checkout, folder: &Path, task: Task) -> Result<()> {
         let mut aside = Aside::open(checkout, &self.host.environment)?;
         let watched = async {
-            let worktree = Worktree::watch(checkout).await?;
+            let worktree = Worktree::watch(checkout)?;
             Baseline::take(&worktree).await.map(|baseline| (baseline, worktree))
         };
         let guarded = async { Ok(GitGuard::new(checkout).await?) };

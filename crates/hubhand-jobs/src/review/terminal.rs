@@ -50,9 +50,8 @@ impl Run {
             misconfigured("This repository has no commit yet, so there is nothing to compare with.")
         };
         let commit = checkout.head.clone().ok_or_else(empty)?;
-        let ((name, trusted), worktree) = tokio::try_join!(base_of(&checkout, base), async {
-            Ok(Worktree::watch(&checkout).await?)
-        })?;
+        let (name, trusted) = base_of(&checkout, base).await?;
+        let worktree = Worktree::watch(&checkout)?;
         let store = worktree.store().clone();
         let unrelated = || {
             misconfigured(format!(
@@ -156,7 +155,7 @@ impl PullReview {
         }
 
         let store = match self.checkout.as_ref().filter(|checkout| !checkout.is_partial()) {
-            Some(checkout) => Worktree::watch(checkout).await?.store().clone(),
+            Some(checkout) => Worktree::watch(checkout)?.store().clone(),
             None => Store::new()?,
         };
         let remote = Remote::new(client.endpoints().web(repo), client.git_token(repo).await?);

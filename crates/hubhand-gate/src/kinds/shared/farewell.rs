@@ -45,4 +45,3 @@ impl Farewell {
         Ok(())
     }
 }
-

@@ -29,4 +29,3 @@ impl Intent {
 }
 
 pub(crate) const INTENT_FIELDS: [&str; 3] = ["rationale", "confidence", "suggest"];
-

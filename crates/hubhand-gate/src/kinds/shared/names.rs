@@ -50,4 +50,3 @@ pub(crate) fn reviewer(login: &str) -> String {
 pub(crate) fn agent(name: &str) -> String {
     if name.eq_ignore_ascii_case("copilot") { "copilot-swe-agent".into() } else { name.into() }
 }
-

@@ -63,4 +63,3 @@ pub(super) fn acknowledging(workflow: &Workflow) -> Grants {
     }
     grants
 }
-

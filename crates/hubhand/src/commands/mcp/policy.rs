@@ -63,7 +63,7 @@ impl Workspace for Folder {
                     "nothing has been committed since the server started. Commit your work, and call again"
                 );
             };
-            let worktree = Worktree::watch(&checkout).await?;
+            let worktree = Worktree::watch(&checkout)?;
             anyhow::ensure!(
                 worktree.store().is_ancestor(start, head).await?,
                 "your commits must build on {start}"
