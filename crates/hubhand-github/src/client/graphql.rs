@@ -13,6 +13,9 @@ use crate::{Error, Repo, Result};
 /// Ends a document's line that holds one field which the operation can do without.
 const DISPENSABLE: &str = "# optional";
 
+/// Without these, GitHub knows no `model` in an agent's assignment.
+const AGENT_PREVIEWS: &str = "issues_copilot_assignment_api_support,coding_agent_model_selection";
+
 /// A query or mutation that has not been sent.
 #[derive(Clone)]
 pub(crate) struct Graphql<'a> {
@@ -78,7 +81,9 @@ impl<'a> Graphql<'a> {
     }
 
     fn request(&self) -> Request<'a> {
-        let request = self.github.request(Method::POST, None);
+        let mut request = self.github.request(Method::POST, None);
+        let assigns_agent = self.variables.get("input").and_then(|it| it.get("agentAssignment"));
+        request.previews = assigns_agent.map(|_| AGENT_PREVIEWS);
         if self.document.starts_with("mutation") { request } else { request.harmless() }
     }
 

@@ -87,6 +87,8 @@ pub(crate) struct Request<'a> {
     pub(super) query: Map<String, Value>,
     pub(super) body: Option<Value>,
     pub(super) accept: &'static str,
+    /// The GraphQL previews that it needs.
+    pub(super) previews: Option<&'static str>,
     /// Whether sending it twice could do something twice.
     pub(super) writes: bool,
     /// Whether the body of a successful reply is left for the caller to read.
@@ -97,7 +99,17 @@ impl Client {
     pub(super) fn request(&self, method: Method, route: Option<Route>) -> Request<'_> {
         let (writes, accept) = (method != Method::GET, "application/vnd.github+json");
         let (query, body) = (Map::new(), None);
-        Request { github: self, method, route, query, body, accept, writes, streams: false }
+        Request {
+            github: self,
+            method,
+            route,
+            query,
+            body,
+            accept,
+            previews: None,
+            writes,
+            streams: false,
+        }
     }
 
     pub(crate) fn get(&self, route: Route) -> Request<'_> {

@@ -216,6 +216,9 @@ impl Request<'_> {
                 .header(ACCEPT, self.accept)
                 .header("x-github-api-version", endpoints.api_version());
         }
+        if let Some(previews) = self.previews {
+            request = request.header("graphql-features", previews);
+        }
         request = match &self.body {
             Some(body) => request.json(body),
             None if self.writes => request.header(reqwest::header::CONTENT_LENGTH, 0),

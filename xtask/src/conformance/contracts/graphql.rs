@@ -12,6 +12,9 @@ use serde_json::Value;
 
 use super::{Exchange, Verdict};
 
+/// What GitHub takes behind a `GraphQL-Features` header, and leaves out of the published schema.
+const PREVIEWS: &str = "\nextend input AgentAssignmentInput { model: String }\n";
+
 pub struct Schema {
     types: Valid<apollo_compiler::Schema>,
     /// Each document seen so far, or what is wrong with it.
@@ -20,7 +23,8 @@ pub struct Schema {
 
 impl Schema {
     pub fn load(path: &Path) -> Result<Self> {
-        let parsed = apollo_compiler::Schema::parse(std::fs::read_to_string(path)?, path);
+        let parsed =
+            apollo_compiler::Schema::parse(std::fs::read_to_string(path)? + PREVIEWS, path);
         // The schema is the judge here, so it is not itself held to the specification.
         let types = Valid::assume_valid(parsed.map_err(|invalid| anyhow!("{}", invalid.errors))?);
         Ok(Self { types, documents: HashMap::new() })

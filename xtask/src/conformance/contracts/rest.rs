@@ -8,6 +8,8 @@ use super::{Exchange, Verdict};
 
 const JSON_SCHEMA: &str = "content/application~1json/schema";
 
+const BOT_ADDRESS: &str = "is not valid email: invalid character '['";
+
 /// Where the description itself is wrong: an operation, and the end of the problem that it wrongly finds.
 const ERRATA: &[(&str, &str)] = &[
     // GitHub documents this filter. The package keeps an older copy of the operation.
@@ -16,6 +18,14 @@ const ERRATA: &[(&str, &str)] = &[
     ("PATCH /gists/{gist_id}", "want object, but got null"),
     // An issue without a body has null there, in a search as everywhere else.
     ("GET /search/issues", "/items/*/body want string, but got null"),
+    // The text beside the schema asks for a range in search syntax, such as `>=TIME`.
+    (
+        "GET /repos/{owner}/{repo}/actions/workflows/{workflow_id}/runs",
+        "Z' is not valid date-time: 11th character must be t or T",
+    ),
+    // GitHub's own address for a bot has `[bot]` in it.
+    ("GET /repos/{owner}/{repo}/actions/runs", BOT_ADDRESS),
+    ("GET /repos/{owner}/{repo}/actions/runs/{run_id}", BOT_ADDRESS),
     // The account is a user or an enterprise, and is described as both at once.
     (
         "GET /repos/{owner}/{repo}/installation",

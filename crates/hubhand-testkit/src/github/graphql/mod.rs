@@ -77,6 +77,11 @@ pub fn serve(world: &mut World, caller: &Caller, request: &Request) -> Outcome {
 /// The error is one with the document itself, which leaves no data.
 fn execute(world: &mut World, caller: &Caller, request: &Request) -> Result<Value, Value> {
     let document = parse(request).map_err(|message| json!({"message": message}))?;
+    if request.body["variables"]["input"]["agentAssignment"].get("model").is_some()
+        && !request.header("graphql-features").contains("coding_agent_model_selection")
+    {
+        return Err(json!({"message": "Field 'model' is not defined on AgentAssignmentInput"}));
+    }
     let wanted = request.body.text("operationName");
     let mut operations = document.operations.iter();
     let found = operations.find(|(name, _)| wanted.is_none() || name.map(Name::as_str) == wanted);
