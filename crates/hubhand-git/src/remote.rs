@@ -25,6 +25,9 @@ const FETCH_DELAYS: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs
 const NO_SUCH_REF: &str = "couldn't find remote ref";
 const NO_SUCH_COMMIT: [&str; 2] = ["not our ref", "unadvertised object"];
 
+/// A renewal may hand back a token that has just been revoked too.
+const MAX_RENEWALS: usize = 2;
+
 /// Gives a token in place of one that the server has rejected, if there is another.
 type Renew = dyn Fn(String) -> Pin<Box<dyn Future<Output = Option<String>> + Send>> + Send + Sync;
 
@@ -55,16 +58,16 @@ impl Remote {
         &self.url
     }
 
-    /// Runs `git` against the server, and once more if its token was rejected and can be renewed.
+    /// Runs `git` against the server, and again if its token was rejected and can be renewed.
     async fn talk(&self, git: impl Fn() -> Git, refspecs: &[String]) -> Result<Output> {
-        let output = self.reach(git(), &self.token).args(refspecs).output().await?;
-        if let Some(renew) = &self.renew
-            && is_token_rejected(&text(&output.stderr))
-            && let Some(token) = renew(self.token.clone()).await
-        {
-            return self.reach(git(), &token).args(refspecs).output().await;
+        let (mut token, mut renewals) = (self.token.clone(), 0..MAX_RENEWALS);
+        loop {
+            let output = self.reach(git(), &token).args(refspecs).output().await?;
+            let renew = self.renew.as_ref().filter(|_| is_token_rejected(&text(&output.stderr)));
+            let Some((renew, _)) = renew.zip(renewals.next()) else { return Ok(output) };
+            let Some(fresh) = renew(token).await else { return Ok(output) };
+            token = fresh;
         }
-        Ok(output)
     }
 
     fn reach(&self, git: Git, token: &str) -> Git {

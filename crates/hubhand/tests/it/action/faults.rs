@@ -15,19 +15,21 @@ fn a_fetch_that_meets_a_server_error_is_tried_again() {
 
 #[test]
 fn git_gets_a_new_token_when_the_apps_expires_just_before_the_push() {
-    let scene = Arc::new(scene());
-    let permissions = "contents:write issues:write pull-requests:write";
-    let app = scene.github.app("helper", permissions, &[&scene.repo]);
-    let job = scene.mention(issue(&scene), "@agent fix it").script(fix());
-    let later = Arc::downgrade(&scene);
-    scene.github.on("push *").before(move || {
-        later.upgrade().unwrap().github.advance(Duration::from_mins(61));
-    });
-    job.input("app_id", &app.id.to_string())
-        .input("app_private_key", &app.private_key)
-        .run()
-        .ended("success");
-    assert_eq!(scene.repo.file("hubhand/issue-1", "greeting.txt").unwrap(), "Hello\n");
+    for times in [1, 2] {
+        let scene = Arc::new(scene());
+        let permissions = "contents:write issues:write pull-requests:write";
+        let app = scene.github.app("helper", permissions, &[&scene.repo]);
+        let job = scene.mention(issue(&scene), "@agent fix it").script(fix());
+        let later = Arc::downgrade(&scene);
+        scene.github.on("push *").times(times).before(move || {
+            later.upgrade().unwrap().github.advance(Duration::from_mins(61));
+        });
+        job.input("app_id", &app.id.to_string())
+            .input("app_private_key", &app.private_key)
+            .run()
+            .ended("success");
+        assert_eq!(scene.repo.file("hubhand/issue-1", "greeting.txt").unwrap(), "Hello\n");
+    }
 }
 
 #[test]
